@@ -1,0 +1,3 @@
+//! Parses and indexes JSON on two threads.
+
+fn main() {}

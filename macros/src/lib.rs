@@ -1,0 +1,1 @@
+//! The `#[profile]` attribute. Use it through the `perfscope` crate.

@@ -1,0 +1,1 @@
+//! What to count: names to `perf_event_attr` and back.

@@ -1,0 +1,1 @@
+//! Sampling: recording, decoding, unwinding, symbols and sort keys.
