@@ -1,0 +1,51 @@
+//! Adds the measurement to one function.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{Block, Expr, Signature, Stmt};
+
+use crate::arguments::Arguments;
+use crate::{async_fn, returned_future};
+
+pub(crate) fn instrument(arguments: &Arguments, signature: &mut Signature, body: &mut Block) {
+    let runtime = arguments.runtime();
+    let site = arguments.site();
+
+    if signature.asyncness.is_some() {
+        async_fn::wrap(
+            signature,
+            body,
+            |future| quote!(#runtime::profiled(#site, #future)),
+        );
+        return;
+    }
+
+    // A function may return a future in several places, which are all one site.
+    let shared_site = hygienic("site");
+    let profiled =
+        |future: &Expr| Expr::Verbatim(quote!(#runtime::profiled(#shared_site, #future)));
+    if returned_future::wrap(&signature.output, body, &profiled) {
+        prepend(body, quote!(let #shared_site = #site;));
+    } else {
+        let guard = hygienic("_guard");
+        prepend(body, quote!(let #guard = #runtime::enter(#site);));
+    }
+}
+
+/// A local variable that the user's code can neither see nor shadow.
+pub(crate) fn hygienic(name: &str) -> Ident {
+    // Hygiene does not keep a constant of the same name from being read as a pattern.
+    Ident::new(&format!("{name}_of_perfscope"), Span::mixed_site())
+}
+
+/// Tokens as a statement, without the cost of parsing them.
+pub(crate) fn verbatim(tokens: TokenStream) -> Stmt {
+    Stmt::Expr(Expr::Verbatim(tokens), None)
+}
+
+/// Makes this the first statement to run. Leading items stay ahead of it, as lints want them to.
+fn prepend(body: &mut Block, statement: TokenStream) {
+    let is_item = |statement: &&Stmt| matches!(statement, Stmt::Item(_));
+    let items = body.stmts.iter().take_while(is_item).count();
+    body.stmts.insert(items, verbatim(statement));
+}
