@@ -5,8 +5,10 @@
 use std::mem;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::{Attribute, Block, FnArg, Pat, PatType, ReceiverKind, Signature, Type, parse_quote};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{
+    Attribute, Block, FnArg, Pat, PatType, ReceiverKind, ReturnType, Signature, Type, parse_quote,
+};
 
 use crate::fragments::mentions;
 use crate::function::{hygienic, verbatim};
@@ -21,26 +23,32 @@ pub(crate) fn wrap(
     let parameters = move_parameters(signature, &original);
 
     // An async block has no declared type, which `?` and coercions in the body need. Returning
-    // this closure's result from both the function and the block makes the two types one, even
-    // where it cannot be written down, as with `impl Trait` and `!`.
-    let output = hygienic("output");
-    let tie_output = quote! {
-        #[allow(unreachable_code)]
-        if false {
-            return #output();
-        }
-    };
-    // A match arm drops its temporaries before the parameters go, as a function's body does.
-    let future = wrapper(quote! {
-        async move {
-            #tie_output
-            #parameters
-            match () { () => #original }
+    // what this closure never gives, from both the function and the block, makes the two types one
+    // even where `impl Trait` hides it.
+    let (nothing, output) = (hygienic("nothing"), hygienic("output"));
+    let never_returns =
+        matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)));
+    let declare_output =
+        (!never_returns).then(|| quote!(let #nothing = || ::core::option::Option::None;));
+    let tie_output = (!never_returns).then(|| {
+        quote! {
+            if let ::core::option::Option::Some(#output) = #nothing() {
+                return #output;
+            }
         }
     });
-    body.stmts = vec![verbatim(quote! {
-        let #output = || loop {};
+    // A match arm drops its temporaries before the parameters go, as a function's body does.
+    let inner = quote! {
         #tie_output
+        #parameters
+        match () { () => #original }
+    };
+    // With the body's span, the block is linted as the user's code, and errors point at it.
+    let future = wrapper(quote_spanned!(body.brace_token.span=> async move { #inner }));
+    body.stmts = vec![verbatim(quote! {
+        #declare_output
+        #tie_output
+        #[allow(clippy::async_yields_async)]
         #future.await
     })];
 }
@@ -92,10 +100,11 @@ fn rebind(parameter: &mut PatType, position: usize) -> TokenStream {
     // What the pattern leaves behind is dropped right after what it binds.
     quote! {
         #(#conditions)*
-        #[allow(unused_mut, clippy::used_underscore_binding)]
+        #[allow(clippy::used_underscore_binding)]
         let mut #whole = #name;
         #(#conditions)*
         #(#levels)*
+        #[allow(clippy::no_effect_underscore_binding)]
         let #pattern = #whole;
     }
 }

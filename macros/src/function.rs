@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use syn::token::Brace;
 use syn::{Block, Expr, Signature, Stmt};
 
 use crate::arguments::Arguments;
@@ -18,6 +19,11 @@ pub(crate) fn instrument(arguments: &Arguments, signature: &mut Signature, body:
             |future| quote!(#runtime::profiled(#site, #future)),
         );
         return;
+    }
+
+    // Clippy wants these two written in one exact way, unless a macro wrote the body.
+    if signature.ident == "clone" || signature.ident == "partial_cmp" {
+        body.brace_token = Brace::default();
     }
 
     // A function may return a future in several places, which are all one site.
