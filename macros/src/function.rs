@@ -27,13 +27,17 @@ pub(crate) fn instrument(arguments: &Arguments, signature: &mut Signature, body:
     }
 
     // A function may return a future in several places, which are all one site.
-    let shared_site = hygienic("site");
-    let profiled =
-        |future: &Expr| Expr::Verbatim(quote!(#runtime::profiled(#shared_site, #future)));
-    if returned_future::wrap(&signature.output, body, &profiled) {
-        prepend(body, quote!(let #shared_site = #site;));
+    let (shared, guard) = (hygienic("site"), hygienic("_guard"));
+    let returns_future = returned_future::wrap(
+        &signature.output,
+        body,
+        |future| quote!(#runtime::profiled(#shared, #future)),
+        // A box from elsewhere cannot be opened, but it is still a call.
+        |result| quote!({ let #guard = #runtime::enter(#shared); #result }),
+    );
+    if returns_future {
+        prepend(body, quote!(let #shared = #site;));
     } else {
-        let guard = hygienic("_guard");
         prepend(body, quote!(let #guard = #runtime::enter(#site);));
     }
 }

@@ -31,7 +31,11 @@ use proc_macro::TokenStream;
 /// An `async fn` is counted only while it is polled, and is one call when it ends or is dropped.
 /// So is the future that a plain function returns as `impl Future`, or boxes on its way out with
 /// `Box::pin(..)` or `.boxed()`, as `async-trait` does. What such a function does before it
-/// returns the future counts towards its caller.
+/// returns the future counts towards its caller. A future that was boxed elsewhere, or whose type
+/// the signature names, is left as it is: only the making of it is measured.
+///
+/// An `async fn`'s future grows by a constant, and by at most one copy of its parameters. Clippy
+/// takes it for a function that awaits, so `unused_async` no longer finds it.
 ///
 /// # Blocks
 ///

@@ -1,5 +1,6 @@
 //! Finds the futures that a plain function returns, since they are where its work is done.
 
+use proc_macro2::TokenStream;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Expr, GenericArgument, Item, Path, PathArguments, ReturnType, Stmt, Type,
@@ -9,34 +10,38 @@ use syn::{
 /// Macros that stand in a result's place and have no value.
 const PANICS: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
 
-/// Passes each future that the function returns through `wrapper`, where the return type is sure
-/// to allow that. Tells whether there was one.
-pub(crate) fn wrap(output: &ReturnType, body: &mut Block, wrapper: &dyn Fn(&Expr) -> Expr) -> bool {
+/// Passes each future that the function returns through `wrapper`, if the return type is sure to
+/// allow that, and any other result of such a function through `otherwise`. Tells whether it did.
+pub(crate) fn wrap(
+    output: &ReturnType,
+    body: &mut Block,
+    wrapper: impl Fn(&Expr) -> TokenStream,
+    otherwise: impl Fn(&Expr) -> TokenStream,
+) -> bool {
     let ReturnType::Type(_, ty) = output else {
         return false;
     };
     let opaque = matches!(bare(ty), Type::ImplTrait(ty) if is_only_a_future(&ty.bounds));
 
-    // An async block's type has no name, so a signature that lets one out has erased it, even
-    // behind an alias such as `Self::Future`.
-    let mut erased = is_boxed_future(ty);
+    let mut wrappable = false;
     for_each_result(body, |result| {
-        erased |= matches!(boxed(result), Some(Expr::Async(_)));
-    });
-
-    let mut found = false;
-    for_each_result(body, |result| {
-        let future = if opaque {
-            Some(result)
-        } else {
-            boxed(result).filter(|_| erased)
+        wrappable |= match boxed(result) {
+            _ if opaque => true,
+            // An async block's type has no name, so a signature that lets one out has erased it,
+            // even behind an alias such as `Self::Future`.
+            Some(Expr::Async(_)) => true,
+            Some(_) => is_boxed_future(ty),
+            None => false,
         };
-        if let Some(future) = future {
-            *future = wrapper(future);
-            found = true;
-        }
     });
-    found
+    if wrappable {
+        for_each_result(body, |result| match boxed(result) {
+            _ if opaque => *result = Expr::Verbatim(wrapper(result)),
+            Some(future) => *future = Expr::Verbatim(wrapper(future)),
+            None => *result = Expr::Verbatim(otherwise(result)),
+        });
+    }
+    wrappable
 }
 
 /// The `future` in `Box::pin(future)`, `future.boxed()` or `future.boxed_local()`.
