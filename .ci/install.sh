@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/perfscope
+conda_rust=1.93.1
 
 # need_packages NAME...
 need_packages() {
@@ -22,7 +23,8 @@ use_target() {
   if [[ ! -x $conda/bin/cargo ]]; then
     rustup -q target add "$1" >&2 && return
     # A standard library fits only its own compiler, so take both from conda-forge.
-    micromamba create -q -y -p "$conda" -c conda-forge 'rust>=1.88' "rust-std-$1" >&2 || return
+    micromamba create -q -y -p "$conda" -c conda-forge {rust,"rust-std-$1"}"=$conda_rust" >&2 ||
+      return
   fi
   PATH=$conda/bin:$PATH
 }
