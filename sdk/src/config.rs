@@ -1,0 +1,124 @@
+//! Process-wide switches, and the debug log that one of them turns on.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use log::{Level, LevelFilter};
+
+/// Whether perfscope measures, and what it does when an event cannot be counted as asked.
+///
+/// ```
+/// perfscope::set_mode(perfscope::Mode::Off);
+/// assert_eq!(perfscope::Counters::start().stop().get("task-clock"), None);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Mode {
+    /// Measure, and fall back to user-only counts or `getrusage` where need be. The default.
+    On = 1,
+    /// Measure nothing, and never call `perf_event_open`. Also `PERFSCOPE=off`.
+    Off,
+    /// Measure, but make each fallback an error. Also `PERFSCOPE=strict`.
+    Strict,
+}
+
+const UNREAD: u8 = 0;
+static MODE: AtomicU8 = AtomicU8::new(UNREAD);
+/// One more than the `LevelFilter`.
+static STDERR_LOG: AtomicU8 = AtomicU8::new(UNREAD);
+
+/// Sets the [`Mode`], over whatever `PERFSCOPE` says. Counters that are open stay as they are.
+pub fn set_mode(mode: Mode) {
+    MODE.store(mode as u8, Relaxed);
+}
+
+/// Prints the debug log to stderr, as `PERFSCOPE_LOG` does, for programs with no [`log`] logger.
+pub fn log_to_stderr(level: LevelFilter) {
+    STDERR_LOG.store(level as u8 + 1, Relaxed);
+}
+
+pub(crate) fn mode() -> Mode {
+    let mode = read_once(&MODE, || {
+        let typed = variable("PERFSCOPE").map(|text| text.to_lowercase());
+        (match typed.as_deref() {
+            None | Some("on" | "1" | "true" | "yes") => Mode::On,
+            Some("off" | "0" | "false" | "no") => Mode::Off,
+            Some("strict") => Mode::Strict,
+            Some(other) => {
+                complain(format_args!(
+                    "PERFSCOPE={other:?} is not on, off or strict; taken as on"
+                ));
+                Mode::On
+            }
+        }) as u8
+    });
+    match mode {
+        _ if is_known_off() => Mode::Off,
+        _ if mode == Mode::Strict as u8 => Mode::Strict,
+        _ => Mode::On,
+    }
+}
+
+/// The hot path's check. It is false until something has called [`mode`].
+#[inline(always)]
+pub(crate) fn is_known_off() -> bool {
+    cfg!(perfscope_off) || MODE.load(Relaxed) == Mode::Off as u8
+}
+
+/// An environment variable, trimmed. None if it is empty, or in a set-uid program.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    let value = path_variable(name)?;
+    Some(value.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// Like [`variable`], but as it was given: a path need not be text.
+pub(crate) fn path_variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|_| !crate::sys::is_set_uid())
+}
+
+/// Tells whoever set a variable that it had no effect. Nothing else is printed unasked.
+pub(crate) fn complain(message: fmt::Arguments) {
+    crate::sys::write_stderr(&format!("perfscope: {message}\n"));
+}
+
+/// Threads may race to `read`, so that none ever waits here, not even in a forked child.
+fn read_once(cell: &AtomicU8, read: impl FnOnce() -> u8) -> u8 {
+    if cell.load(Relaxed) == UNREAD {
+        let _ = cell.compare_exchange(UNREAD, read(), Relaxed, Relaxed);
+    }
+    cell.load(Relaxed)
+}
+
+fn logs_to_stderr(level: Level) -> bool {
+    let limit = read_once(&STDERR_LOG, || {
+        let filter = variable("PERFSCOPE_LOG").map_or(LevelFilter::Off, |text| {
+            text.parse().unwrap_or_else(|_| {
+                complain(format_args!(
+                    "PERFSCOPE_LOG={text:?} is not debug or trace; ignored"
+                ));
+                LevelFilter::Off
+            })
+        });
+        filter as u8 + 1
+    });
+    (level as u8) < limit
+}
+
+pub(crate) fn is_logged(level: Level) -> bool {
+    logs_to_stderr(level) || log::log_enabled!(target: "perfscope", level)
+}
+
+pub(crate) fn write_log(level: Level, message: fmt::Arguments) {
+    log::log!(target: "perfscope", level, "{message}");
+    if logs_to_stderr(level) {
+        complain(message);
+    }
+}
+
+/// Writes a line of the debug log. Never call it under a lock: the logger is the host's code.
+macro_rules! debug {
+    ($($message:tt)*) => {
+        $crate::config::write_log(::log::Level::Debug, format_args!($($message)*))
+    };
+}
+pub(crate) use debug;

@@ -1,0 +1,186 @@
+//! Why an event did not open, and what would cure it.
+
+use crate::{Error, ErrorKind, Event};
+
+/// A failed open. It is cheap; [`explain`](Self::explain) looks into the cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Off,
+    #[cfg(target_os = "linux")]
+    OverBudget,
+    #[cfg(target_os = "linux")]
+    Errno(i32),
+    #[cfg(not(target_os = "linux"))]
+    NotLinux,
+}
+
+impl Refusal {
+    /// Whether the same event might open for user space alone.
+    pub fn is_permission(self) -> bool {
+        #[cfg(target_os = "linux")]
+        return matches!(self, Self::Errno(libc::EACCES | libc::EPERM));
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
+    /// Whether the same event might open in a smaller group.
+    pub fn may_be_full_group(self) -> bool {
+        #[cfg(target_os = "linux")]
+        return matches!(self, Self::Errno(libc::EINVAL | libc::ENOSPC | libc::E2BIG));
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
+    /// Whether the thread to be counted has ended.
+    pub fn is_ended_thread(self) -> bool {
+        #[cfg(target_os = "linux")]
+        return self == Self::Errno(libc::ESRCH);
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
+    /// The cause and its cure. It does not name the event, so that equal causes compare equal.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn explain(self, event: &Event) -> Error {
+        match self {
+            Self::Off => switched_off(),
+            #[cfg(target_os = "linux")]
+            _ if event.class() == crate::event::Class::Hardware
+                && crate::sys::host::lacks_pmu() =>
+            {
+                Error::new(
+                    ErrorKind::Unsupported,
+                    "this machine has no PMU (virtual machines often hide it)",
+                )
+                .with_cure("run on bare metal, or on a VM type that exposes performance counters")
+            }
+            #[cfg(target_os = "linux")]
+            Self::OverBudget => Error::new(
+                ErrorKind::Exhausted,
+                "perfscope holds its share of descriptors, a quarter of the limit",
+            )
+            .with_cure("raise the limit with `ulimit -n`"),
+            #[cfg(target_os = "linux")]
+            Self::Errno(errno) => linux::explain(errno, event),
+            #[cfg(not(target_os = "linux"))]
+            Self::NotLinux => Error::new(ErrorKind::Unsupported, "counters need Linux"),
+        }
+    }
+}
+
+pub(crate) fn switched_off() -> Error {
+    let error = Error::new(ErrorKind::NotCounted, "perfscope is switched off");
+    error.with_cure(match cfg!(perfscope_off) {
+        true => "build without `--cfg perfscope_off`",
+        false => "unset PERFSCOPE, or call `set_mode(Mode::On)`",
+    })
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) use linux::explain_mapping;
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn explain_mapping(error: &std::io::Error) -> Error {
+    Error::io("cannot map the event", error)
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::io;
+
+    use perf_event_open_sys::bindings::{HW_BREAKPOINT_R, HW_BREAKPOINT_X};
+
+    use super::*;
+    use crate::event::Class;
+    use crate::sys::host;
+
+    pub(super) fn explain(errno: i32, event: &Event) -> Error {
+        use ErrorKind::{Exhausted, Unsupported};
+        let is_breakpoint = event.class() == Class::Breakpoint;
+        match errno {
+            libc::EPERM | libc::ENOSYS if host::is_filtered() => filtered(),
+            libc::EACCES | libc::EPERM => forbidden(event),
+            libc::ENOSYS => Error::new(Unsupported, "this kernel has no perf_event_open")
+                .with_cure("run on a kernel built with CONFIG_PERF_EVENTS"),
+            libc::EMFILE | libc::ENFILE => Error::new(Exhausted, "no descriptor is free")
+                .with_cure("raise the limit with `ulimit -n`"),
+            libc::ENOSPC if is_breakpoint => {
+                Error::new(Exhausted, "all of the CPU's breakpoint slots are taken")
+                    .with_cure("watch fewer addresses at a time (x86 has four slots)")
+            }
+            libc::EINVAL if is_breakpoint => invalid_breakpoint(event),
+            libc::EBUSY => Error::new(Exhausted, "another program holds the PMU for itself")
+                .with_cure("stop that profiler"),
+            libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP => {
+                Error::new(Unsupported, "this CPU or kernel has no such event")
+                    .with_cure("choose one that `perfscope list` shows")
+            }
+            _ => {
+                let error = io::Error::from_raw_os_error(errno);
+                Error::new(
+                    Unsupported,
+                    format!("the kernel refuses it for a thread: {error}"),
+                )
+                .with_cure("see the request with PERFSCOPE_LOG=trace")
+            }
+        }
+    }
+
+    fn filtered() -> Error {
+        Error::new(
+            ErrorKind::PermissionDenied,
+            "a seccomp filter refuses perf_event_open",
+        )
+        .with_cure("allow that call in the sandbox (in Docker, `--cap-add PERFMON`)")
+    }
+
+    fn forbidden(event: &Event) -> Error {
+        let counts_user_only = event.excludes_kernel() || event.class() == Class::Clock;
+        let (allowed, what) = match counts_user_only {
+            true => (2, "all counting"),
+            false => (1, "counting in the kernel"),
+        };
+        match host::sysctl("perf_event_paranoid") {
+            Some(level) if level > allowed => Error::new(
+                ErrorKind::PermissionDenied,
+                format!("kernel.perf_event_paranoid is {level}, which forbids {what}"),
+            )
+            .with_cure(format!(
+                "run `sysctl kernel.perf_event_paranoid={allowed}`, or grant CAP_PERFMON"
+            )),
+            _ if host::is_filtered() => filtered(),
+            _ => Error::new(
+                ErrorKind::PermissionDenied,
+                "the system's security policy forbids it",
+            )
+            .with_cure("grant CAP_PERFMON, or allow perf_event in SELinux or AppArmor"),
+        }
+    }
+
+    fn invalid_breakpoint(event: &Event) -> Error {
+        let attr = event.attr();
+        let (address, length) = (attr.bp_addr, attr.bp_len);
+        if attr.bp_type == HW_BREAKPOINT_R && cfg!(any(target_arch = "x86_64", target_arch = "x86"))
+        {
+            Error::new(ErrorKind::Unsupported, "x86 cannot watch reads alone")
+                .with_cure("watch `rw`, and subtract `w`")
+        } else if attr.bp_type != HW_BREAKPOINT_X && address % length.max(1) != 0 {
+            Error::invalid(format!(
+                "{address:#x} is not aligned to its length of {length}"
+            ))
+            .with_cure("give an aligned address, or a shorter length")
+        } else {
+            Error::invalid("this CPU cannot watch that address with that length and access")
+                .with_cure("watch 1, 2, 4 or 8 bytes of this process, or `x` with no length")
+        }
+    }
+
+    /// Why an event's page or ring could not be mapped.
+    pub(crate) fn explain_mapping(error: &io::Error) -> Error {
+        if error.raw_os_error() != Some(libc::EPERM) {
+            return Error::io("cannot map the event", error);
+        }
+        Error::new(ErrorKind::Exhausted, "this user's locked memory is used up")
+            .with_cure("raise `ulimit -l` or kernel.perf_event_mlock_kb")
+    }
+}

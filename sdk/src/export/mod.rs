@@ -1,0 +1,5 @@
+//! Each file format.
+
+mod file;
+
+pub(crate) use file::write_atomically;

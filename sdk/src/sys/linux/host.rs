@@ -1,0 +1,53 @@
+//! The settings and hardware that decide what can be counted here.
+
+use std::fs;
+
+use once_cell::race::OnceBool;
+
+/// The number in `/proc/sys/kernel/<name>`.
+pub(crate) fn sysctl(name: &str) -> Option<i64> {
+    fs::read_to_string(format!("/proc/sys/kernel/{name}"))
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
+}
+
+/// Whether a seccomp filter judges this thread's system calls.
+pub(crate) fn is_filtered() -> bool {
+    let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
+    status.lines().any(|line| {
+        line.strip_prefix("Seccomp:")
+            .is_some_and(|mode| mode.trim() == "2")
+    })
+}
+
+/// Whether sysfs shows that the CPU has no counters. False where sysfs cannot be read.
+pub(crate) fn lacks_pmu() -> bool {
+    static LACKS: OnceBool = OnceBool::new();
+    LACKS.get_or_init(|| {
+        fs::read_dir("/sys/bus/event_source/devices").is_ok_and(|pmus| {
+            !pmus.flatten().any(|pmu| {
+                matches!(pmu.file_name().to_str(), Some("cpu" | "cpum_cf"))
+                    || pmu.path().join("cpus").exists()
+            })
+        })
+    })
+}
+
+/// Whether the CPU's timer is one clock for all CPUs. The kernel tests that where it can, and
+/// stops offering a TSC that fails.
+pub(crate) fn is_timer_trusted(is_steady: bool) -> bool {
+    let read = |name| {
+        fs::read_to_string(format!(
+            "/sys/devices/system/clocksource/clocksource0/{name}"
+        ))
+        .ok()
+    };
+    let has_tsc = |sources: String| sources.split_whitespace().any(|source| source == "tsc");
+    if !cfg!(target_arch = "x86_64") {
+        return is_steady;
+    }
+    read("current_clocksource").is_some_and(has_tsc)
+        || is_steady && read("available_clocksource").is_none_or(has_tsc)
+}

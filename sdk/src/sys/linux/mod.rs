@@ -1,0 +1,11 @@
+//! Linux's side of counting.
+
+mod descriptor;
+pub(crate) mod host;
+mod page;
+mod thread;
+
+pub(crate) use descriptor::*;
+pub(crate) use host::is_timer_trusted;
+pub(crate) use page::*;
+pub(crate) use thread::*;

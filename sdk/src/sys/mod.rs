@@ -1,0 +1,32 @@
+//! The kernel and the CPU. Other systems get the same names, with no counters behind them.
+
+mod arch;
+mod clock;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod other;
+mod process;
+mod register;
+
+pub(crate) use clock::Clock;
+#[cfg(target_os = "linux")]
+pub(crate) use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use other::*;
+pub(crate) use process::*;
+pub(crate) use register::RegisterCount;
+
+/// What `getrusage` counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    pub minor_faults: u64,
+    pub major_faults: u64,
+    pub switches: u64,
+}
+
+impl Usage {
+    pub fn faults(&self) -> u64 {
+        self.minor_faults + self.major_faults
+    }
+}

@@ -1,0 +1,96 @@
+//! The process: its privileges, its forks, its end and its terminal.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// The process that something was made in. A forked child must leave its parent's counters alone,
+/// and has none of their mappings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Generation(u32);
+
+impl Generation {
+    pub fn current() -> Self {
+        use std::sync::atomic::AtomicBool;
+        static WATCHING: AtomicBool = AtomicBool::new(false);
+        extern "C" fn advance() {
+            GENERATION.fetch_add(1, Relaxed);
+        }
+        // Threads may race to register, so that none goes on unwatched; twice is harmless.
+        if !WATCHING.load(Relaxed) {
+            in_forked_child(advance);
+            WATCHING.store(true, Relaxed);
+        }
+        Self(GENERATION.load(Relaxed))
+    }
+
+    pub fn is_current(self) -> bool {
+        self.0 == GENERATION.load(Relaxed)
+    }
+}
+
+/// Has the child of every `fork` call `handler`, which must not lock or allocate.
+pub(crate) fn in_forked_child(handler: extern "C" fn()) {
+    #[cfg(unix)]
+    // SAFETY: `handler` is a safe function that lives as long as this library.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(handler));
+    }
+    #[cfg(not(unix))]
+    let _ = handler;
+}
+
+/// Has `exit`, and a return from `main`, call `handler`.
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    // SAFETY: the C standard's `atexit`, given a safe function that lives as long as this library.
+    unsafe { atexit(handler) };
+}
+
+/// Whether the process has more rights than the user who set its environment.
+pub(crate) fn is_set_uid() -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: takes no pointer.
+    return unsafe { libc::getauxval(libc::AT_SECURE) != 0 };
+    #[cfg(all(unix, not(target_os = "linux")))]
+    // SAFETY: these take no arguments.
+    return unsafe { libc::getuid() != libc::geteuid() || libc::getgid() != libc::getegid() };
+    #[cfg(not(unix))]
+    false
+}
+
+/// Writes without the lock of [`std::io::Stderr`], which a forked child may find taken for good.
+pub(crate) fn write_stderr(text: &str) {
+    use std::io::Write;
+    #[cfg(unix)]
+    // SAFETY: the standard streams stay open, and `ManuallyDrop` keeps us from closing this one.
+    let mut stderr = std::mem::ManuallyDrop::new(unsafe {
+        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
+    });
+    #[cfg(not(unix))]
+    let mut stderr = std::io::stderr();
+    // There is nowhere left to report a failure.
+    let _ = stderr.write_all(text.as_bytes());
+}
+
+/// The width of the terminal on stdout or stderr.
+pub(crate) fn terminal_columns() -> Option<usize> {
+    #[cfg(unix)]
+    return [libc::STDOUT_FILENO, libc::STDERR_FILENO]
+        .into_iter()
+        .find_map(|fd| {
+            let mut size = libc::winsize {
+                ws_row: 0,
+                ws_col: 0,
+                ws_xpixel: 0,
+                ws_ypixel: 0,
+            };
+            // SAFETY: this request writes one `winsize`.
+            let status = unsafe { libc::ioctl(fd, libc::TIOCGWINSZ, &raw mut size) };
+            (status == 0 && size.ws_col > 0).then_some(size.ws_col.into())
+        });
+    #[cfg(not(unix))]
+    None
+}

@@ -1,0 +1,62 @@
+//! Plain text for a terminal: tables, readable numbers, and users' text made harmless.
+
+mod number;
+mod table;
+
+use std::borrow::Cow;
+use std::fmt;
+
+pub(crate) use number::{count, duration, percent, ratio};
+pub(crate) use table::{Align, Table};
+pub(crate) use unicode_width::UnicodeWidthStr;
+
+/// How wide output may be: `COLUMNS`, else the terminal's width, else 100.
+pub(crate) fn line_width() -> usize {
+    let typed = crate::config::variable("COLUMNS").and_then(|text| text.parse().ok());
+    typed
+        .or_else(crate::sys::terminal_columns)
+        .unwrap_or(100)
+        .max(40)
+}
+
+/// Spells out whatever could move the cursor, end a line or reorder one.
+pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if is_active(c) {
+            escaped.extend(c.escape_default())
+        } else {
+            escaped.push(c)
+        }
+    }
+    escaped.into()
+}
+
+/// Writes `text`, escaped, in lines of at most `width`.
+pub(crate) fn paragraph(f: &mut impl fmt::Write, text: &str, width: usize) -> fmt::Result {
+    let mut used = 0;
+    for word in text.split_whitespace().map(escape) {
+        if used > 0 {
+            let fits = used + 1 + word.width() <= width;
+            f.write_char(if fits { ' ' } else { '\n' })?;
+            used = if fits { used + 1 } else { 0 };
+        }
+        f.write_str(&word)?;
+        used += word.width();
+    }
+    f.write_char('\n')
+}
+
+/// "a", "a and b", "a, b and c".
+pub(crate) fn list(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}

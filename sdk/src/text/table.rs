@@ -1,0 +1,120 @@
+//! Columns that fit their contents.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::escape;
+
+const GAP: usize = 2;
+/// Text is never cut to less than this.
+const NARROWEST: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Align {
+    /// Text, which may be cut to fit.
+    Left,
+    /// A number, which never is.
+    Right,
+}
+
+/// Rows of cells. The header is a row like any other, and every cell is escaped.
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    aligns: Vec<Align>,
+    widths: Vec<usize>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(aligns: impl IntoIterator<Item = Align>) -> Self {
+        let aligns: Vec<Align> = aligns.into_iter().collect();
+        Self {
+            widths: vec![0; aligns.len()],
+            aligns,
+            rows: Vec::new(),
+        }
+    }
+
+    /// Adds a row. One with no cells is a blank line.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
+        let cells = cells
+            .into_iter()
+            .zip(&mut self.widths)
+            .map(|(cell, width)| {
+                let cell = cell.into();
+                let cell = if let Cow::Owned(escaped) = escape(&cell) {
+                    escaped
+                } else {
+                    cell
+                };
+                *width = cell.width().max(*width);
+                cell
+            });
+        self.rows.push(cells.collect());
+    }
+
+    pub fn width(&self) -> usize {
+        self.widths
+            .iter()
+            .map(|width| width + GAP)
+            .sum::<usize>()
+            .saturating_sub(GAP)
+    }
+
+    /// Cuts the widest text until the table is at most `width` wide, or no more can be cut.
+    pub fn fit(&mut self, width: usize) -> &Self {
+        self.widths
+            .iter_mut()
+            .for_each(|column| *column = width.max(NARROWEST).min(*column));
+        for _ in width..self.width() {
+            let columns = self.widths.iter_mut().zip(&self.aligns);
+            let text = columns
+                .filter(|(_, align)| **align == Align::Left)
+                .map(|(width, _)| width);
+            match text.max() {
+                Some(widest) if *widest > NARROWEST => *widest -= 1,
+                _ => break,
+            }
+        }
+        self
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = String::new();
+        for row in &self.rows {
+            line.clear();
+            for ((cell, &width), align) in row.iter().zip(&self.widths).zip(&self.aligns) {
+                let cell = cut(cell, width);
+                let padding = width.saturating_sub(cell.width());
+                let before = if *align == Align::Right { padding } else { 0 };
+                line.extend(std::iter::repeat_n(' ', before));
+                line.push_str(&cell);
+                line.extend(std::iter::repeat_n(' ', padding - before + GAP));
+            }
+            writeln!(f, "{}", line.trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+/// Drops the middle, since names differ most at their ends.
+fn cut(text: &str, width: usize) -> Cow<'_, str> {
+    fn bytes_within(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
+        let fits = |c: &char| {
+            room.checked_sub(c.width().unwrap_or(0))
+                .inspect(|left| room = *left)
+                .is_some()
+        };
+        chars.take_while(fits).map(char::len_utf8).sum()
+    }
+    if text.width() <= width {
+        return text.into();
+    }
+    let head = bytes_within(text.chars(), width / 2);
+    let tail = bytes_within(text[head..].chars().rev(), (width - 1) / 2);
+    format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
+}
