@@ -12,6 +12,7 @@ mod sys;
 mod text;
 
 pub use config::{Mode, log_to_stderr, set_mode};
+pub use counter::{Group, Measurement, Process};
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
 pub use reading::{Reading, Scope, Source, Unit, Value};

@@ -1,9 +1,30 @@
-//! Counting on one thread.
+//! Counting on one thread: planning groups, opening and logging them, and choosing the cheapest
+//! true way to read.
 
+mod attach;
+mod bank;
+mod baseline;
+mod column;
+mod coverage;
+mod group;
+mod kernel_group;
+mod measurement;
 #[cfg(target_os = "linux")]
 mod open;
+mod packing;
+mod process;
 mod refusal;
+mod way;
 
+pub(crate) use attach::Accounted;
+pub(crate) use bank::{Bank, CounterId, Held, Pass, Slot};
+pub(crate) use baseline::{BASELINE_COLUMNS, Baseline, Disturbances};
+pub(crate) use column::{Column, WALL, look_up, name_of};
+pub(crate) use coverage::{Coverage, Times};
+pub use group::Group;
+pub(crate) use measurement::Layout;
+pub use measurement::Measurement;
 #[cfg(target_os = "linux")]
 pub(crate) use open::{Target, open};
+pub use process::Process;
 pub(crate) use refusal::{Refusal, explain_mapping, switched_off};

@@ -60,3 +60,18 @@ pub(crate) fn list(items: &[impl AsRef<str>]) -> String {
         _ => items.concat(),
     }
 }
+
+/// Adds `name` to the names that share `key`, so that each cause is told once.
+pub(crate) fn group<K: Clone + PartialEq>(groups: &mut Vec<(K, Vec<String>)>, key: &K, name: &str) {
+    match groups.iter_mut().find(|(known, _)| known == key) {
+        Some((_, names)) if names.iter().any(|known| known == name) => {}
+        Some((_, names)) => names.push(name.to_owned()),
+        None => groups.push((key.clone(), vec![name.to_owned()])),
+    }
+}
+
+/// The sentence that says why events were not counted, and what would cure it.
+pub(crate) fn unavailable(names: &[String], why: &crate::Error) -> String {
+    let verb = if names.len() == 1 { "is" } else { "are" };
+    format!("{} {verb} unavailable: {why}.", list(names))
+}

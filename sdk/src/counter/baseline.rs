@@ -1,0 +1,231 @@
+//! What every region counts: wall time, time off the CPU, page faults and context switches.
+//!
+//! One `page-faults` event serves them all. Its ring's head moves 8 bytes for each fault and 16
+//! for each switch, so while the head stands still nothing has happened but time on the CPU. If
+//! the head has moved and the page's sequence has not, there were only faults. Otherwise one
+//! `read` gives the faults and the CPU time, and the rest of the head's move was switches.
+
+use super::attach::{Accounted, Role, attach, with_user_fallback, without_descriptor};
+use super::column::Column;
+use super::refusal::explain_mapping;
+use crate::config::debug;
+use crate::sys::{self, Clock, Descriptor, Page};
+use crate::{Error, Event, Scope, Source};
+
+/// Wall time, `task-clock`, `page-faults` and `context-switches`, in that order.
+pub(crate) const BASELINE_COLUMNS: usize = 4;
+pub(super) const RECORD_BYTES: usize = 8;
+
+/// The running totals that seldom move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Disturbances {
+    /// Moves whenever one of the others does, or a counter misses time.
+    pub epoch: u64,
+    pub off_cpu: u64,
+    pub faults: u64,
+    pub switches: u64,
+}
+
+pub(crate) struct Baseline {
+    clock: Clock,
+    /// Nanoseconds of our own work, which [`now`](Self::now) leaves out.
+    pub paused: u64,
+    pub totals: Disturbances,
+    /// False once a read has failed, after which only undisturbed stretches are known.
+    pub is_sound: bool,
+    ring: Option<Ring>,
+    kernel: KernelTotals,
+}
+
+struct Ring {
+    page: Page,
+    head: usize,
+    sequence: u32,
+    descriptor: Descriptor,
+}
+
+/// The kernel's own totals when we last asked, and the time then.
+#[derive(Clone, Copy, Default)]
+struct KernelTotals {
+    wall: u64,
+    cpu: u64,
+    faults: u64,
+    switches: u64,
+}
+
+impl Baseline {
+    /// Also gives its columns, and the event that counts its faults.
+    pub fn open() -> (Self, [Column; BASELINE_COLUMNS], Event) {
+        use Accounted::{ContextSwitches, PageFaults, TaskClock};
+        let clock = Clock::get();
+        let (ring, [cpu, faults, switches], fault_event) = match Ring::open() {
+            Ok((ring, faults, event)) => {
+                debug!("task-clock, {event}, context-switches: reading the head of one ring");
+                let column = |kind: Accounted| Column::new(kind.event(), Ok(Source::Perf));
+                (
+                    Some(ring),
+                    [column(TaskClock), faults, column(ContextSwitches)],
+                    event,
+                )
+            }
+            Err(why) => {
+                let column = |kind: Accounted| without_descriptor(kind.event(), why.clone()).1;
+                (
+                    None,
+                    [TaskClock, PageFaults, ContextSwitches].map(column),
+                    PageFaults.event().clone(),
+                )
+            }
+        };
+        let (totals, kernel) = Default::default();
+        let mut baseline = Self {
+            clock,
+            paused: 0,
+            totals,
+            is_sound: true,
+            ring,
+            kernel,
+        };
+        baseline.catch_up();
+        (baseline.totals, baseline.is_sound) = (totals, true);
+        (
+            baseline,
+            [Column::wall(), cpu, faults, switches],
+            fault_event,
+        )
+    }
+
+    /// The time, if nothing has happened since the last call. Otherwise [`catch_up`](Self::catch_up).
+    #[inline(always)]
+    pub fn now(&self) -> Option<u64> {
+        // The clock comes first: a switch between the two then shows in the head.
+        let now = self.clock.now();
+        let is_quiet = match &self.ring {
+            Some(ring) => ring.page.ring_head() == ring.head,
+            None => !cfg!(target_os = "linux"),
+        };
+        is_quiet.then(|| now.wrapping_sub(self.paused))
+    }
+
+    /// Brings the totals up to date, and gives the time. Its system calls count as a pause.
+    pub fn catch_up(&mut self) -> u64 {
+        let before = self.totals;
+        let (now, took) = match self.ring.is_some() {
+            true => self.follow_ring(),
+            false => self.follow_usage(),
+        };
+        self.totals.epoch += u64::from(self.totals != before || !self.is_sound);
+        let now = now.wrapping_sub(self.paused);
+        self.paused = self.paused.wrapping_add(took);
+        now
+    }
+
+    fn follow_ring(&mut self) -> (u64, u64) {
+        /// Only a debugger's single steps disturb every try.
+        const TRIES: u32 = 8;
+        let Some(ring) = &mut self.ring else {
+            return (self.clock.now(), 0);
+        };
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let (head, sequence, now) = (
+                ring.page.ring_head(),
+                ring.page.sequence(),
+                self.clock.now(),
+            );
+            let mut words = [0; 3];
+            let asked = (sequence != ring.sequence).then(|| {
+                let wall = sys::raw_nanos();
+                self.is_sound &= ring.descriptor.read(&mut words).is_ok();
+                (wall, self.clock.now().saturating_sub(now))
+            });
+            if ring.page.ring_head() != head && tries < TRIES {
+                continue;
+            }
+            let records = (ring.head.wrapping_sub(head) / RECORD_BYTES) as u64;
+            (ring.head, ring.sequence) = (head, sequence);
+            let Some((wall, took)) = asked else {
+                self.totals.faults += records;
+                self.kernel.faults += records;
+                return (now, 0);
+            };
+            let [faults, _enabled, cpu] = words;
+            let new_faults = faults.saturating_sub(self.kernel.faults);
+            let switches = self.kernel.switches + records.saturating_sub(new_faults) / 2;
+            self.advance_to(KernelTotals {
+                wall,
+                cpu,
+                faults,
+                switches,
+            });
+            return (now, took);
+        }
+    }
+
+    fn follow_usage(&mut self) -> (u64, u64) {
+        /// With no switch, the CPU clock is read only this often, to find stolen time.
+        const CHECK_NANOS: u64 = 100_000;
+        let now = self.clock.now();
+        let usage = sys::usage(Scope::Thread);
+        self.is_sound &= usage.is_some();
+        let usage = usage.unwrap_or_default();
+        let mut kernel = KernelTotals {
+            faults: usage.faults(),
+            switches: usage.switches,
+            ..self.kernel
+        };
+        if kernel.switches != self.kernel.switches || now.abs_diff(kernel.wall) > CHECK_NANOS {
+            let cpu = sys::cpu_nanos(Scope::Thread);
+            self.is_sound &= cpu.is_some();
+            (kernel.wall, kernel.cpu) = (now, cpu.unwrap_or(0));
+        }
+        self.advance_to(kernel);
+        // If we lost the CPU meanwhile, the next call will find that out, and must find the time.
+        let took = self.clock.now().saturating_sub(now);
+        (now, if took < JITTER_NANOS { took } else { 0 })
+    }
+
+    fn advance_to(&mut self, kernel: KernelTotals) {
+        let last = std::mem::replace(&mut self.kernel, kernel);
+        let switches = kernel.switches.saturating_sub(last.switches);
+        let on_cpu = kernel.cpu.saturating_sub(last.cpu);
+        let off_cpu = kernel.wall.saturating_sub(last.wall).saturating_sub(on_cpu);
+        if switches > 0 || off_cpu > JITTER_NANOS {
+            self.totals.off_cpu += off_cpu;
+        }
+        self.totals.faults += kernel.faults.saturating_sub(last.faults);
+        self.totals.switches += switches;
+    }
+}
+
+/// The wall clock and the CPU clock are read this far apart, at worst.
+const JITTER_NANOS: u64 = 20_000;
+
+impl Ring {
+    fn open() -> Result<(Self, Column, Event), Error> {
+        let open = |event: &Event| {
+            attach(
+                event,
+                Role::Ring {
+                    with_switches: true,
+                },
+            )
+        };
+        let mut opened = with_user_fallback(Accounted::PageFaults.event(), open)?;
+        let descriptor = opened.handle.swap_remove(0);
+        let page = Page::map(&descriptor, 1).map_err(|error| explain_mapping(&error))?;
+        descriptor.close_in_forked_child();
+        // No sequence is odd while we run, so the first `catch_up` asks the kernel.
+        Ok((
+            Self {
+                page,
+                head: 0,
+                sequence: 1,
+                descriptor,
+            },
+            opened.column,
+            opened.event,
+        ))
+    }
+}

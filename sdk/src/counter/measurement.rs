@@ -1,0 +1,143 @@
+//! The result of one stretch of counting.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::column::{Column, WALL, look_up};
+use super::coverage::Coverage;
+use crate::text::{self, Align, Table};
+use crate::{Error, Reading, Scope};
+
+/// What one guard, [`Group`](crate::Group) or [`Process`](crate::Process) counted.
+///
+/// ```
+/// let guard = perfscope::Counters::start();
+/// std::hint::black_box(vec![1_u8; 1 << 20]);
+/// let measurement = guard.stop();
+/// if let Some(faults) = measurement.get("page-faults") {
+///     println!("{faults} faults in {:?}", measurement.wall());
+/// }
+/// println!("{measurement}");
+/// ```
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    pub(crate) scope: Scope,
+    pub(crate) wall: Duration,
+    pub(crate) layout: Arc<Layout>,
+    /// For each column, as far as they are counted.
+    pub(crate) counts: SmallVec<[(u64, Coverage); 8]>,
+}
+
+/// What a measurement's counts are of.
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    pub columns: Vec<Column>,
+    /// Why other events are absent, if not just because nobody asked.
+    pub absence: Option<Error>,
+}
+
+impl Measurement {
+    /// A measurement of nothing, since nothing could be counted.
+    pub(crate) fn absent(scope: Scope, wall: Duration, why: Error) -> Self {
+        let layout = Arc::new(Layout {
+            columns: Vec::new(),
+            absence: Some(why),
+        });
+        Self {
+            scope,
+            wall,
+            layout,
+            counts: SmallVec::new(),
+        }
+    }
+
+    /// The count of `event`, if it was counted throughout. Any of its names will do.
+    pub fn get(&self, event: &str) -> Option<u64> {
+        let index = self.position(event).ok()?;
+        self.layout.columns[index].source.as_ref().ok()?;
+        self.counts
+            .get(index)
+            .filter(|count| count.1 == Coverage::Whole)
+            .map(|count| count.0)
+    }
+
+    /// All that is known about `event`: an estimate, or why there is no count.
+    pub fn reading(&self, event: &str) -> Reading {
+        match (self.position(event), &self.layout.absence) {
+            (Ok(index), _) => self.reading_at(index),
+            (Err(missing), Some(why)) => Reading::unavailable(missing.name, why.clone()),
+            (Err(missing), None) => missing,
+        }
+    }
+
+    /// A reading of each event. Those of a `Group` or `Process` are in the order asked.
+    pub fn readings(&self) -> impl Iterator<Item = Reading> {
+        let events =
+            (0..self.layout.columns.len()).filter(|&at| self.layout.columns[at].asked != WALL);
+        events.map(|index| self.reading_at(index))
+    }
+
+    /// The time that passed. It is zero for a guard that did not measure, as with `PERFSCOPE=off`.
+    pub fn wall(&self) -> Duration {
+        self.wall
+    }
+
+    /// Whose work this covers.
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+
+    fn position(&self, event: &str) -> Result<usize, Reading> {
+        let columns = &self.layout.columns;
+        look_up(event, |name| {
+            let asked = columns.iter().position(|column| column.asked == name);
+            asked.or_else(|| columns.iter().position(|column| column.name == name))
+        })
+    }
+
+    fn reading_at(&self, index: usize) -> Reading {
+        let (count, coverage) = self
+            .counts
+            .get(index)
+            .copied()
+            .unwrap_or((0, Coverage::Partial(0.0)));
+        self.layout.columns[index].reading(|| coverage.value(count))
+    }
+}
+
+impl fmt::Display for Measurement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = Table::new([Align::Right, Align::Left, Align::Left]);
+        if !self.wall.is_zero() {
+            let wall = text::duration(self.wall.as_nanos() as f64);
+            table.row([
+                wall,
+                WALL.to_owned(),
+                format!("counts are of {}", self.scope),
+            ]);
+        }
+        let mut absences: Vec<(Error, Vec<String>)> = Vec::new();
+        for reading in self.readings() {
+            match &reading.value {
+                crate::Value::Unavailable(why) => text::group(&mut absences, why, &reading.name),
+                _ => table.row([
+                    reading.cell(),
+                    reading.name.clone(),
+                    reading.remark().unwrap_or_default(),
+                ]),
+            }
+        }
+        write!(f, "{table}")?;
+        let width = text::line_width();
+        for (why, names) in absences {
+            text::paragraph(f, &text::unavailable(&names, &why), width)?;
+        }
+        let absence = self.layout.absence.as_ref();
+        absence.map_or(Ok(()), |why| {
+            text::paragraph(f, &format!("Not measured: {why}."), width)
+        })
+    }
+}
