@@ -8,6 +8,8 @@ mod linux;
 mod other;
 mod process;
 mod register;
+#[cfg(all(feature = "sampling", target_os = "linux"))]
+pub(crate) mod sampling;
 
 pub(crate) use clock::Clock;
 #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@ use std::{fs, io, mem};
 use crate::Scope;
 use crate::sys::Usage;
 
-fn clock_nanos(clock: libc::clockid_t) -> Option<u64> {
+pub(crate) fn clock_nanos(clock: libc::clockid_t) -> Option<u64> {
     // SAFETY: zeroes are a valid `timespec`, and the call writes one.
     let (status, time) = unsafe {
         let mut time: libc::timespec = mem::zeroed();
