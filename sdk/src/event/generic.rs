@@ -90,7 +90,7 @@ const CACHES: &[&[&str]] = &[
     &["llc", "l2"],
     &["dtlb", "d-tlb", "data-tlb"],
     &["itlb", "i-tlb", "instruction-tlb"],
-    &["branch", "branches", "bpu", "btb", "bpc"],
+    &["branch", "bpu", "btb", "bpc"],
     &["node"],
 ];
 const OPERATIONS: &[&[&str]] = &[

@@ -1,123 +1,215 @@
 //! What to count: names to `perf_event_attr` and back.
-
-mod generic;
-mod list;
-mod selector;
-mod spelling;
-
-use std::{fmt, str::FromStr, sync::Arc};
+//!
+//! Text goes through `syntax`, then `resolve`, which looks names up in a [`Machine`], and ends as
+//! one `Selector` for each PMU. `name` is the way back.
 
 #[cfg(target_os = "linux")]
-use perf_event_open_sys::bindings::perf_event_attr;
+mod attr;
+mod breakpoint;
+mod bundle;
+mod catalog;
+mod explain;
+mod fault;
+mod generic;
+mod list;
+mod machine;
+mod metric;
+mod modifiers;
+mod name;
+mod nature;
+mod parse;
+mod plan;
+mod pmu;
+mod pmu_terms;
+mod preset;
+mod resolve;
+mod selector;
+mod spelling;
+mod syntax;
+mod terms;
+mod tracepoint;
+mod vendor;
+
+use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
 
 use crate::{Error, Result};
+pub use catalog::KnownEvent;
+pub use explain::Explanation;
 #[doc(hidden)]
 pub use generic::identifiers;
 pub use list::Events;
-use selector::{Selector, kind};
+pub use machine::{Machine, set_event_tables};
+pub use metric::Metric;
+use name::Stem;
+pub(crate) use nature::Class;
+pub use plan::PlannedGroup;
+use selector::{Flags, Selector, kind};
+use tracepoint::Tracepoint;
 
 /// Something to count, in the syntax of `perf stat -e`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Event {
-    selector: Selector,
-    label: Option<Arc<str>>,
+///
+/// Two events are equal if they select the same thing under the same label, whichever alias
+/// named them. An event prints as its canonical name, and is cheap to clone.
+///
+/// ```
+/// use perfscope::Event;
+///
+/// let event: Event = "CPU_CYCLES:u".parse()?;
+/// assert_eq!(event, "0:0:u".parse()?);
+/// assert_eq!(event.to_string(), "cycles:u");
+/// # Ok::<(), perfscope::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Event(Arc<Definition>);
+
+/// One for each PMU that a name was found on, and never none.
+type Selectors = SmallVec<[Selector; 1]>;
+
+#[derive(Clone)]
+struct Definition {
+    machine: Machine,
+    selectors: Selectors,
+    options: Options,
+    stem: OnceLock<Stem>,
+    tracepoint: OnceLock<Option<Tracepoint>>,
 }
 
-/// What counts an event, which decides how it can be grouped and read.
+/// What an event's text says beyond the attr.
+#[derive(Clone, Default)]
+struct Options {
+    label: Option<Box<str>>,
+    cpus: BTreeSet<u32>,
+    rate: Option<Rate>,
+    most_precise: bool,
+    /// The user wrote `u`, `k` or `h`.
+    names_levels: bool,
+}
+
+/// How often to sample: the `period=` or `freq=` term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
-    /// Any event of a core PMU.
-    Hardware,
-    /// `task-clock` or `cpu-clock`.
-    Clock,
-    Software,
-    Tracepoint {
-        /// A hit may add more than 1, or that is unknown.
-        weighted: bool,
-    },
-    Breakpoint,
-    /// An event of any other PMU, such as `msr` or an uncore one.
-    Other,
+pub(crate) enum Rate {
+    Period(u64),
+    Frequency(u64),
 }
 
 impl Event {
     /// The `name=` term.
     pub fn label(&self) -> Option<&str> {
-        self.label.as_deref()
+        self.options().label.as_deref()
     }
 
-    pub(crate) fn user_only(&self) -> Option<Event> {
-        let mut event = self.clone();
-        let flags = &mut event.selector.flags;
-        if flags.exclude_user || flags.exclude_kernel || flags.exclude_hv || self.is_kernel_only() {
+    pub(crate) fn rate(&self) -> Option<Rate> {
+        self.options().rate
+    }
+
+    /// The `P` modifier: sample with the highest `precise_ip` that opens.
+    pub(crate) fn wants_most_precise(&self) -> bool {
+        self.options().most_precise
+    }
+
+    fn new(machine: &Machine, selectors: Selectors, options: Options) -> Self {
+        Self(Arc::new(Definition {
+            machine: machine.clone(),
+            selectors,
+            options,
+            stem: OnceLock::new(),
+            tracepoint: OnceLock::new(),
+        }))
+    }
+
+    fn from_selector(machine: &Machine, selector: Selector) -> Self {
+        Self::new(machine, [selector].into(), Options::default())
+    }
+
+    fn named(self, stem: Stem) -> Self {
+        self.0.stem.get_or_init(|| stem);
+        self
+    }
+
+    /// Spares the search of all tracefs for this event's id.
+    fn traced(self, tracepoint: Tracepoint) -> Self {
+        if tracepoint.id == self.selector().config() {
+            self.0.tracepoint.get_or_init(|| Some(tracepoint));
+        }
+        self
+    }
+
+    fn with_flags(&self, flags: Flags) -> Self {
+        let mut definition = Definition::clone(&self.0);
+        definition
+            .selectors
+            .iter_mut()
+            .for_each(|selector| selector.flags = flags);
+        Self(Arc::new(definition))
+    }
+
+    fn machine(&self) -> &Machine {
+        &self.0.machine
+    }
+
+    fn selectors(&self) -> &[Selector] {
+        &self.0.selectors
+    }
+
+    fn selector(&self) -> &Selector {
+        &self.0.selectors[0]
+    }
+
+    /// The selectors, with a generic event of a hybrid CPU spread over its core PMUs.
+    fn per_pmu(&self) -> impl Iterator<Item = Selector> {
+        self.selectors()
+            .iter()
+            .flat_map(|&selector| self.machine().spread(selector))
+    }
+
+    fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    fn stem(&self) -> &Stem {
+        self.0.stem.get_or_init(|| Stem::of(self))
+    }
+
+    fn tracepoint(&self) -> Option<&Tracepoint> {
+        let Selector {
+            kind: kind::TRACEPOINT,
+            configs: [id, ..],
+            ..
+        } = *self.selector()
+        else {
             return None;
-        }
-        (flags.exclude_kernel, flags.exclude_hv) = (true, true);
-        Some(event)
+        };
+        let search = || {
+            self.machine()
+                .tracepoints()
+                .iter()
+                .find(|tracepoint| tracepoint.id == id)
+                .cloned()
+        };
+        self.0.tracepoint.get_or_init(search).as_ref()
     }
 
-    pub(crate) fn is_kernel_only(&self) -> bool {
-        matches!(
-            (self.selector.kind, self.selector.config()),
-            (kind::SOFTWARE, 3 | 4 | 11)
-        )
-    }
-
-    pub(crate) fn excludes_kernel(&self) -> bool {
-        self.selector.flags.exclude_kernel
-    }
-
-    pub(crate) fn class(&self) -> Class {
-        match (self.selector.kind, self.selector.config()) {
-            (kind::HARDWARE | kind::CACHE | kind::RAW, _) => Class::Hardware,
-            (kind::SOFTWARE, 0 | 1) => Class::Clock,
-            (kind::SOFTWARE, _) => Class::Software,
-            (kind::TRACEPOINT, _) => Class::Tracepoint { weighted: true },
-            (kind::BREAKPOINT, _) => Class::Breakpoint,
-            _ => Class::Other,
-        }
-    }
-
-    pub(crate) fn is_user_instructions(&self) -> bool {
-        (self.selector.kind, self.selector.config()) == (kind::HARDWARE, 1)
-            && self.excludes_kernel()
-    }
-
-    pub(crate) fn unit(&self) -> Option<&str> {
-        (self.class() == Class::Clock).then_some("ns")
-    }
-
-    pub(crate) fn scale(&self) -> f64 {
-        1.0
-    }
-
-    pub(crate) fn cpu(&self) -> Option<u32> {
-        None
+    fn identity(&self) -> impl Eq + Hash {
+        (self.selectors(), self.label(), &self.options().cpus)
     }
 }
 
-#[cfg(target_os = "linux")]
-impl Event {
-    /// The attr that selects this event.
-    pub fn attr(&self) -> perf_event_attr {
-        self.selector.into()
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
     }
+}
 
-    /// One attr for each PMU that counts this event.
-    pub fn attrs(&self) -> Vec<perf_event_attr> {
-        vec![self.attr()]
-    }
+impl Eq for Event {}
 
-    /// The event that an attr selects.
-    pub fn from_attr(attr: &perf_event_attr) -> Self {
-        Self {
-            selector: attr.into(),
-            label: None,
-        }
-    }
-
-    pub(crate) fn parts(&self) -> Vec<(perf_event_attr, Option<u32>)> {
-        vec![(self.attr(), self.cpu())]
+impl Hash for Event {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
     }
 }
 
@@ -125,30 +217,6 @@ impl FromStr for Event {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (name, levels) = text.trim().split_once(':').unwrap_or((text.trim(), "ukh"));
-        let unknown = || Error::invalid(format!("unknown event {text:?}"));
-        let mut selector = generic::find(name).ok_or_else(unknown)?;
-        selector.flags.exclude_user = !levels.contains('u');
-        selector.flags.exclude_kernel = !levels.contains('k');
-        selector.flags.exclude_hv = !levels.contains('h');
-        Ok(Self {
-            selector,
-            label: None,
-        })
-    }
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, config) = (self.selector.kind, self.selector.config());
-        match generic::name(kind, config) {
-            Some(name) => f.write_str(name)?,
-            None => write!(f, "{kind}:{config:#x}")?,
-        }
-        match (self.selector.flags.exclude_user, self.excludes_kernel()) {
-            (false, true) => f.write_str(":u"),
-            (true, false) => f.write_str(":k"),
-            _ => Ok(()),
-        }
+        parse::event(&Machine::host(), text)
     }
 }

@@ -57,6 +57,32 @@ impl Selector {
     pub fn is_generic_hardware(&self) -> bool {
         matches!(self.kind, kind::HARDWARE | kind::CACHE)
     }
+
+    /// The type of the one core PMU that a generic event is tied to, kept in its config's high half.
+    pub fn generic_pmu(&self) -> Option<u32> {
+        let pmu = (self.config() >> 32) as u32;
+        (self.is_generic_hardware() && pmu != 0).then_some(pmu)
+    }
+
+    /// Ties a generic event to one core PMU, or with 0 to none.
+    pub fn on_pmu(mut self, pmu: u32) -> Self {
+        self.configs[0] = self.config() & u64::from(u32::MAX) | u64::from(pmu) << 32;
+        self
+    }
+
+    /// The canonical name of a fixed event, whichever core PMU it is tied to.
+    pub fn generic_name(&self) -> Option<&'static str> {
+        let untied = if self.is_generic_hardware() {
+            self.on_pmu(0)
+        } else {
+            *self
+        };
+        super::generic::name(untied.kind, untied.config())
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
 }
 
 #[cfg(target_os = "linux")]

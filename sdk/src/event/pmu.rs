@@ -1,0 +1,297 @@
+//! One PMU as sysfs describes it: its type, the bits of its terms, and its named events.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::selector::Selector;
+use super::spelling::{number, range, same_name};
+use super::terms::config_index;
+use crate::{Error, ErrorKind, Result};
+
+/// Generic events, and the names that Arm's architecture gives them.
+pub(super) const ARCHITECTED: &[(&str, &str)] = &[
+    ("cycles", "cpu_cycles"),
+    ("instructions", "inst_retired"),
+    ("cache-references", "l1d_cache"),
+    ("cache-misses", "l1d_cache_refill"),
+    ("branches", "br_retired"),
+    ("branch-misses", "br_mis_pred"),
+    ("bus-cycles", "bus_cycles"),
+    ("stalled-cycles-frontend", "stall_frontend"),
+    ("stalled-cycles-backend", "stall_backend"),
+    ("L1-dcache-loads", "l1d_cache"),
+    ("L1-dcache-load-misses", "l1d_cache_refill"),
+    ("L1-icache-loads", "l1i_cache"),
+    ("L1-icache-load-misses", "l1i_cache_refill"),
+    ("LLC-loads", "ll_cache_rd"),
+    ("LLC-load-misses", "ll_cache_miss_rd"),
+    ("dTLB-loads", "l1d_tlb"),
+    ("dTLB-load-misses", "l1d_tlb_refill"),
+    ("iTLB-loads", "l1i_tlb"),
+    ("iTLB-load-misses", "l1i_tlb_refill"),
+    ("branch-loads", "br_pred"),
+    ("branch-load-misses", "br_mis_pred"),
+];
+
+#[derive(Debug)]
+pub(super) struct Pmu {
+    pub name: String,
+    pub kind: u32,
+    /// Whether it is the PMU of a CPU core, which counts `cycles` and the like.
+    pub is_core: bool,
+    /// The CPUs of a core PMU, as ranges; empty means all.
+    pub cpus: Vec<(u32, u32)>,
+    folder: PathBuf,
+    formats: OnceLock<Vec<Format>>,
+    aliases: OnceLock<Vec<Alias>>,
+}
+
+/// Where a term such as `umask` goes in the attr.
+#[derive(Debug)]
+pub(super) struct Format {
+    pub name: String,
+    config: usize,
+    /// A value's bits fill these from the lowest up.
+    mask: u64,
+}
+
+/// An event with a name, from sysfs or a vendor's table.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Alias {
+    pub name: String,
+    /// A value of `None` is for the user to give.
+    pub terms: Vec<(String, Option<u64>)>,
+    pub unit: Option<String>,
+    pub scale: Option<f64>,
+    pub description: Option<String>,
+    /// The general counters that can count it, one bit each, where the vendor says.
+    pub counters: Option<u32>,
+}
+
+impl Pmu {
+    /// Every PMU under a sysfs root, core PMUs first.
+    pub fn read_all(sysfs: &Path) -> Vec<Self> {
+        let folders = entries(&sysfs.join("bus/event_source/devices"));
+        let mut pmus: Vec<_> = folders.into_iter().filter_map(Self::read).collect();
+        pmus.sort_by_key(|pmu| (!pmu.is_core, pmu.kind));
+        pmus
+    }
+
+    fn read((name, folder): (String, PathBuf)) -> Option<Self> {
+        let cpus = read_trimmed(&folder.join("cpus"));
+        Some(Self {
+            kind: read_trimmed(&folder.join("type"))?.parse().ok()?,
+            is_core: cpus.is_some() || name == "cpu" || name == "cpum_cf",
+            cpus: cpus
+                .unwrap_or_default()
+                .split(',')
+                .filter_map(range)
+                .collect(),
+            name,
+            folder,
+            formats: OnceLock::new(),
+            aliases: OnceLock::new(),
+        })
+    }
+
+    /// The name that its siblings share: `uncore_imc` for `uncore_imc_3`.
+    pub fn family(&self) -> &str {
+        match self.name.rsplit_once('_') {
+            Some((family, index)) if index.parse::<u32>().is_ok() => family,
+            _ => &self.name,
+        }
+    }
+
+    pub fn covers(&self, cpu: u32) -> bool {
+        self.cpus.is_empty()
+            || self
+                .cpus
+                .iter()
+                .any(|&(first, last)| (first..=last).contains(&cpu))
+    }
+
+    /// Whether it counts for a socket or a core, whatever runs there, and so cannot follow a thread.
+    pub fn is_system_wide(&self) -> bool {
+        !self.is_core && self.folder.join("cpumask").exists()
+    }
+
+    pub fn formats(&self) -> &[Format] {
+        self.formats.get_or_init(|| {
+            let files = entries(&self.folder.join("format")).into_iter();
+            files
+                .filter_map(|(name, path)| Format::parse(name, &read_trimmed(&path)?))
+                .collect()
+        })
+    }
+
+    pub fn format(&self, name: &str) -> Option<&Format> {
+        self.formats()
+            .iter()
+            .find(|format| same_name(&format.name, name))
+    }
+
+    pub fn aliases(&self) -> &[Alias] {
+        self.aliases.get_or_init(|| {
+            let folder = self.folder.join("events");
+            let names = entries(&folder).into_iter().map(|(name, _)| name);
+            names
+                .filter_map(|name| Alias::read(&folder, name))
+                .collect()
+        })
+    }
+
+    pub fn alias(&self, name: &str) -> Option<&Alias> {
+        Alias::find(self.aliases(), name)
+    }
+
+    /// The selector of one of this PMU's events, with 0 for what the user has to give.
+    pub fn encode(&self, alias: &Alias) -> Result<Selector> {
+        let mut selector = Selector::new(self.kind, 0);
+        for (name, value) in &alias.terms {
+            let value = value.unwrap_or(0);
+            if let Some(index) = config_index(name) {
+                selector.configs[index] = value;
+            } else if let Some(format) = self.format(name) {
+                format.write(value, &mut selector)?;
+            } else {
+                let cause = format!(
+                    "`{}` needs the term `{name}`, which {} lacks",
+                    alias.name, self.name
+                );
+                return Err(Error::new(ErrorKind::Unsupported, cause));
+            }
+        }
+        Ok(selector)
+    }
+
+    /// The Arm event that the kernel would count for a generic one.
+    pub fn architected(&self, generic: &Selector) -> Option<Selector> {
+        let name = generic.generic_name()?;
+        let (_, alias) = ARCHITECTED.iter().find(|(known, _)| *known == name)?;
+        let mut selector = self.encode(self.alias(alias)?).ok()?;
+        selector.configs[1..].copy_from_slice(&generic.configs[1..]);
+        Some(selector.with_flags(generic.flags))
+    }
+
+    /// Those of `aliases` that encode to the event of `selector`.
+    pub fn matching<'a>(
+        &'a self,
+        aliases: &'a [Alias],
+        selector: Selector,
+    ) -> impl Iterator<Item = &'a Alias> {
+        aliases.iter().filter(move |alias| {
+            self.encode(alias)
+                .is_ok_and(|known| known.configs == selector.configs)
+        })
+    }
+}
+
+impl Format {
+    /// Reads `config:0-7,32-35`.
+    fn parse(name: String, text: &str) -> Option<Self> {
+        let (config, ranges) = text.split_once(':')?;
+        let mask = ranges.split(',').try_fold(0, |mask, bits| {
+            let (first, last) = range(bits).filter(|&(_, last)| last < u64::BITS)?;
+            Some(mask | (u64::MAX << first) & (u64::MAX >> (u64::BITS - 1 - last)))
+        })?;
+        Some(Self {
+            name,
+            config: config_index(config)?,
+            mask,
+        })
+    }
+
+    fn bits(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..).zip((0..u64::BITS).filter(|bit| self.mask >> bit & 1 == 1))
+    }
+
+    pub fn is_in_config(&self) -> bool {
+        self.config == 0
+    }
+
+    pub fn width(&self) -> u32 {
+        self.mask.count_ones()
+    }
+
+    /// Replaces whatever the term held.
+    pub fn write(&self, value: u64, selector: &mut Selector) -> Result<()> {
+        let most = u64::MAX >> (u64::BITS - self.width());
+        if value > most {
+            return Err(Error::invalid(format!(
+                "`{}` is at most {most:#x}, not {value:#x}",
+                self.name
+            )));
+        }
+        let spread: u64 = self
+            .bits()
+            .map(|(from, to)| (value >> from & 1) << to)
+            .sum();
+        let config = &mut selector.configs[self.config];
+        *config = *config & !self.mask | spread;
+        Ok(())
+    }
+
+    pub fn read(&self, selector: &Selector) -> u64 {
+        let config = selector.configs[self.config];
+        self.bits()
+            .map(|(to, from)| (config >> from & 1) << to)
+            .sum()
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.config == other.config && self.mask & other.mask != 0
+    }
+
+    /// Orders terms as they lie in the attr.
+    pub fn position(&self) -> impl Ord + use<> {
+        (self.config, self.mask.trailing_zeros())
+    }
+}
+
+impl Alias {
+    pub fn find<'a>(aliases: &'a [Self], name: &str) -> Option<&'a Self> {
+        aliases.iter().find(|alias| same_name(&alias.name, name))
+    }
+
+    fn read(folder: &Path, name: String) -> Option<Self> {
+        if [".scale", ".unit", ".per-pkg", ".snapshot"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
+        {
+            return None;
+        }
+        let file = |ending| read_trimmed(&folder.join(format!("{name}{ending}")));
+        let term = |term: &str| match term.trim().split_once('=') {
+            Some((name, value)) => (name.to_owned(), number(value)),
+            None => (term.trim().to_owned(), Some(1)),
+        };
+        Some(Self {
+            terms: file("")?
+                .split(',')
+                .map(term)
+                .filter(|(name, _)| name != "period")
+                .collect(),
+            unit: file(".unit"),
+            scale: file(".scale").and_then(|scale| scale.parse().ok()),
+            name,
+            ..Self::default()
+        })
+    }
+}
+
+/// The names and paths in a folder, sorted. A folder that cannot be read has none.
+pub(super) fn entries(folder: &Path) -> Vec<(String, PathBuf)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut entries: Vec<_> = entries
+        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
+        .collect();
+    entries.sort();
+    entries
+}
+
+pub(super) fn read_trimmed(path: &Path) -> Option<String> {
+    fs::read_to_string(path)
+        .ok()
+        .map(|text| text.trim().to_owned())
+}
