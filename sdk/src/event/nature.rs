@@ -104,8 +104,13 @@ impl Event {
     }
 
     /// Whether some kind of core cannot count it, so that time on those cores must not be scaled up.
-    pub(crate) fn skips_some_cores(&self) -> bool {
+    pub(super) fn skips_some_cores(&self) -> bool {
         self.class() == Class::Hardware && self.per_pmu().count() < self.machine().cores().len()
+    }
+
+    /// Whether it counts wherever the thread runs.
+    pub(crate) fn covers_all_cpus(&self) -> bool {
+        self.options().cpus.is_empty() && !self.skips_some_cores()
     }
 
     /// A reason for the kernel to refuse this event that its error number would not tell.
@@ -152,8 +157,7 @@ impl Event {
 
     /// The `slots` event that must lead this one, if it is a top-down event of a PMU that has one.
     pub(super) fn slots(&self) -> Option<Event> {
-        self.alias()
-            .filter(|alias| alias.name.starts_with("topdown-"))?;
+        self.alias().filter(|alias| alias.is_top_down())?;
         let pmu = self.pmu()?;
         let slots = pmu
             .encode(pmu.alias("slots")?)

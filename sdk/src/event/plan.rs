@@ -85,10 +85,13 @@ impl<'m> Capacity<'m> {
             let Some(leader) = members.first() else {
                 continue;
             };
-            let must_lead =
-                leader.must_lead() || members.iter().any(|event| event.slots().is_some());
+            // An event's gaps on other CPUs would be its companions' too.
+            let joins = !leader.must_lead()
+                && members
+                    .iter()
+                    .all(|event| event.covers_all_cpus() && event.slots().is_none());
             let has_room = |(group, taken): &&mut (PlannedGroup, Vec<Counters>)| {
-                !must_lead && !group.events[0].must_lead() && fits(&[&taken[..], &needs].concat())
+                joins && group.events[0].covers_all_cpus() && fits(&[&taken[..], &needs].concat())
             };
             match groups.last_mut().filter(has_room) {
                 Some((group, taken)) => {

@@ -254,6 +254,10 @@ impl Alias {
         aliases.iter().find(|alias| same_name(&alias.name, name))
     }
 
+    pub fn is_top_down(&self) -> bool {
+        self.name.starts_with("topdown-")
+    }
+
     fn read(folder: &Path, name: String) -> Option<Self> {
         if [".scale", ".unit", ".per-pkg", ".snapshot"]
             .iter()

@@ -80,8 +80,7 @@ pub(super) fn resolve<'a>(
             ));
         }
         Target::Aliases(aliases) => {
-            // Counts add up over the cores, or over the units of one family, but not between families.
-            for family in aliases.chunk_by(|(a, _), (b, _)| a.is_core || a.family() == b.family()) {
+            for family in aliases.chunk_by(add_up) {
                 let selectors = family.iter().map(|(pmu, alias)| {
                     pmu_terms::encode(machine, pmu, Some(alias), &terms, spec.text)
                 });
@@ -112,6 +111,15 @@ pub(super) fn resolve<'a>(
         }
     }
     Ok(())
+}
+
+/// Counts add up over the cores, or over the units of one family. Slots of different cores do not.
+fn add_up((pmu, alias): &(&Pmu, &Alias), (other, _): &(&Pmu, &Alias)) -> bool {
+    if pmu.is_core {
+        !alias.is_top_down()
+    } else {
+        pmu.family() == other.family()
+    }
 }
 
 fn with_fields<'a>(mut selector: Selector, terms: &[Term<'a>]) -> Parsed<'a, Selector> {

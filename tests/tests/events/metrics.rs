@@ -152,10 +152,14 @@ fn only_a_weak_group_is_split() {
 
 #[test]
 fn slots_leads_top_down_events_on_the_cores_that_have_it() {
+    let fixture =
+        Fixture::hybrid().pmu("cpu_atom", 10, &[("events/topdown-retiring", "event=0xc2")]);
     assert_eq!(
-        plan(&Fixture::hybrid().machine(), "topdown-retiring,cycles"),
+        plan(&fixture.machine(), "topdown-retiring,cycles"),
         [
-            "cpu_core: slots topdown-retiring cycles",
+            "cpu_core: slots topdown-retiring",
+            "cpu_core: cycles",
+            "cpu_atom: topdown-retiring",
             "cpu_atom: cycles"
         ]
     );
