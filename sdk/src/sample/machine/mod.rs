@@ -1,0 +1,305 @@
+//! The threads and mappings of what is sampled, kept up to date from the records between samples.
+
+mod host;
+mod mapping;
+mod own_maps;
+mod space;
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::record::{Map, Mode, Record, Task};
+use super::symbols::{Binary, Origin};
+pub(crate) use host::Provenance;
+pub(crate) use mapping::{Backing, KERNEL, Mapping, VDSO};
+pub(crate) use space::Space;
+
+/// A thread under one name. Renaming it makes another.
+#[derive(Debug)]
+pub(crate) struct Thread {
+    pub task: Task,
+    name: OnceLock<Arc<str>>,
+}
+
+impl Thread {
+    pub fn new(task: Task, name: Option<Arc<str>>) -> Arc<Self> {
+        let name = name.map_or_else(OnceLock::new, OnceLock::from);
+        Arc::new(Self { task, name })
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.name.get().map(|name| &**name)
+    }
+
+    /// The name, or `:tid` as in perf if it has none.
+    pub fn comm(&self) -> Cow<'_, str> {
+        self.name()
+            .map_or_else(|| format!(":{}", self.task.tid).into(), Cow::Borrowed)
+    }
+}
+
+/// The state of the sampled machine as of the last record applied.
+#[derive(Debug, Default)]
+pub(crate) struct Machine {
+    /// `None` when it is this process that is sampled.
+    pub(super) provenance: Option<Provenance>,
+    threads: FxHashMap<i32, Arc<Thread>>,
+    ended: Vec<i32>,
+    /// A forked process shares its parent's until either maps something.
+    spaces: FxHashMap<i32, Arc<Space>>,
+    kernel: Space,
+    binaries: FxHashMap<Origin, Arc<Binary>>,
+    copied_mappings: usize,
+    missed: Cell<bool>,
+}
+
+impl Machine {
+    /// Knows nothing but the idle thread, until a file's records are applied.
+    pub(super) fn recorded() -> Self {
+        let idle = Thread::new(Task { pid: 0, tid: 0 }, Some("swapper".into()));
+        Self {
+            provenance: Some(Provenance::default()),
+            threads: FxHashMap::from_iter([(0, idle)]),
+            ..Self::default()
+        }
+    }
+
+    /// This process, with the running kernel.
+    pub(super) fn own() -> Self {
+        let mut machine = Self::default();
+        machine.map(&Map {
+            mode: Mode::Kernel,
+            executable: true,
+            path: b"[kernel.kallsyms]_text",
+            ..Map::default()
+        });
+        machine
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.provenance.is_none()
+    }
+
+    pub(super) fn apply(&mut self, record: &Record<'_>) {
+        match *record {
+            Record::Map(ref map) => self.map(map),
+            Record::Comm { task, name } => self.rename(task, name),
+            Record::Fork {
+                child,
+                parent,
+                copies_maps,
+            } => self.fork(child, parent, copies_maps),
+            // A whole-system recording goes on sampling a thread after its exit record.
+            Record::Exit(task) if self.is_own() => drop(self.threads.remove(&task.tid)),
+            Record::KernelSymbol {
+                start,
+                length,
+                name,
+            } if self.kernel.find(start).is_none() => {
+                let map = Map {
+                    start,
+                    length,
+                    executable: true,
+                    path: name,
+                    ..Map::default()
+                };
+                let mapping = self.mapping_for(&map, Backing::KernelFunction);
+                self.kernel.insert(mapping);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn thread(&mut self, task: Task) -> &Arc<Thread> {
+        let own = self.is_own();
+        let thread = self.threads.entry(task.tid).or_insert_with(|| {
+            let name =
+                own.then(|| std::fs::read(format!("/proc/self/task/{}/comm", task.tid)).ok());
+            Thread::new(
+                task,
+                name.flatten()
+                    .map(|name| String::from_utf8_lossy(name.trim_ascii_end()).into()),
+            )
+        });
+        if thread.task.pid != task.pid && task.pid != -1 {
+            *thread = Thread::new(task, thread.name.get().cloned());
+        }
+        thread
+    }
+
+    pub(super) fn read_own_thread(&mut self, task: Task) {
+        self.threads.remove(&task.tid);
+        self.thread(task);
+    }
+
+    /// Forgets the threads whose exit went unreported. Each gets until the next call, since its last
+    /// samples may not have been read yet.
+    pub(super) fn forget_threads(&mut self, is_alive: impl Fn(i32) -> bool) {
+        for tid in self.ended.drain(..).filter(|&tid| !is_alive(tid)) {
+            self.threads.remove(&tid);
+        }
+        self.ended
+            .extend(self.threads.keys().filter(|&&tid| !is_alive(tid)));
+    }
+
+    fn rename(&mut self, task: Task, name: &[u8]) {
+        // As in perf, a thread's first name also covers the samples that came before it.
+        if let Err(name) = self
+            .thread(task)
+            .name
+            .set(String::from_utf8_lossy(name).into())
+        {
+            self.threads.insert(task.tid, Thread::new(task, Some(name)));
+        }
+    }
+
+    fn fork(&mut self, child: Task, parent: Task, copies_maps: bool) {
+        let name = self.thread(parent).name.get().cloned();
+        self.threads.insert(child.tid, Thread::new(child, name));
+        if child.pid == child.tid && child.pid != parent.pid {
+            let space = self
+                .spaces
+                .get(&parent.pid)
+                .filter(|_| copies_maps)
+                .cloned();
+            self.spaces.insert(child.pid, space.unwrap_or_default());
+        }
+    }
+
+    fn map(&mut self, map: &Map<'_>) {
+        let backing = match map.mode {
+            Mode::Kernel if map.path.starts_with(KERNEL.as_bytes()) => Backing::Kernel,
+            Mode::Kernel if matches!(map.path, [b'/' | b'[', ..]) => Backing::KernelModule,
+            Mode::Kernel | Mode::GuestKernel => return,
+            _ if is_anonymous(map.path) => Backing::Anonymous { pid: map.pid },
+            _ => Backing::File,
+        };
+        let mapping = self.mapping_for(map, backing);
+        if map.mode == Mode::Kernel {
+            return self.kernel.insert(mapping);
+        }
+        let space = self.spaces.entry(map.pid).or_default();
+        if Arc::get_mut(space).is_none() {
+            self.copied_mappings += space.len();
+        }
+        Arc::make_mut(space).insert(mapping);
+    }
+
+    fn mapping_for(&mut self, map: &Map<'_>, backing: Backing) -> Arc<Mapping> {
+        let origin = map
+            .executable
+            .then(|| host::origin(map, backing, self.provenance.as_ref()));
+        let binary = origin.flatten().map(|origin| {
+            let known = self.binaries.entry(origin);
+            Arc::clone(known.or_insert_with_key(|origin| Arc::new(Binary::new(origin.clone()))))
+        });
+        // With its addresses hidden, the kernel is recorded as empty.
+        let end = match (backing, map.start, map.length) {
+            (Backing::Kernel, 0, 0) => u64::MAX,
+            _ => map.start.saturating_add(map.length),
+        };
+        Arc::new(Mapping {
+            addresses: map.start..end,
+            offset: map.offset,
+            path: map.path.into(),
+            file: map.file,
+            executable: map.executable,
+            shared: map.shared,
+            backing,
+            binary,
+            bias: OnceLock::new(),
+        })
+    }
+
+    /// Adds to process `pid` the mappings that this process has now.
+    pub(super) fn read_own_maps(&mut self, pid: i32, with_data: bool) {
+        /// No record tells of unmapping, so past twice the kernel's usual limit we start again.
+        const MOST_MAPPINGS: usize = 1 << 17;
+        self.spaces.retain(|_, space| space.len() < MOST_MAPPINGS);
+        for map in own_maps::parse(&own_maps::read(), pid).filter(|map| with_data || map.executable)
+        {
+            // A known mapping has a generation, and a file that was found before it was deleted.
+            let known = self
+                .spaces
+                .get(&pid)
+                .and_then(|space| space.find(map.start));
+            if !known.is_some_and(|known| known.includes(&map)) {
+                self.map(&map);
+            }
+        }
+        self.binaries
+            .retain(|_, binary| Arc::strong_count(binary) > 1);
+    }
+
+    /// How many mappings forks have multiplied.
+    pub(super) fn copied_mappings(&self) -> usize {
+        self.copied_mappings
+    }
+
+    /// Finds the mappings of process `pid` and of the kernel.
+    pub fn view(&self, pid: i32) -> View<'_> {
+        View {
+            machine: self,
+            user: self.spaces.get(&pid).map(|space| &**space),
+        }
+    }
+
+    /// Whether an address was in no known mapping since the last call.
+    pub(super) fn take_missed(&self) -> bool {
+        self.missed.take()
+    }
+}
+
+fn is_anonymous(path: &[u8]) -> bool {
+    const PREFIXES: [&str; 7] = [
+        "//anon",
+        "/dev/zero",
+        "/anon_hugepage",
+        "[anon",
+        "[stack",
+        "[heap]",
+        "/SYSV",
+    ];
+    PREFIXES
+        .iter()
+        .any(|prefix| path.starts_with(prefix.as_bytes()))
+}
+
+/// The addresses that one process can see.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View<'a> {
+    machine: &'a Machine,
+    user: Option<&'a Space>,
+}
+
+impl<'a> View<'a> {
+    pub fn mapping(self, mode: Mode, address: u64) -> Option<&'a Arc<Mapping>> {
+        match mode {
+            Mode::Kernel => self.machine.kernel.find(address),
+            Mode::User => {
+                let mapping = self.user.and_then(|space| space.find(address));
+                if mapping.is_none() {
+                    self.machine.missed.set(true);
+                }
+                mapping
+            }
+            _ => None,
+        }
+    }
+
+    /// The code mapping of the program or library whose static data holds `address`.
+    /// [`Mapping::locate`] then gives the address to look up.
+    pub fn owner_of_data(self, address: u64) -> Option<&'a Arc<Mapping>> {
+        /// More than the segments of any one binary.
+        const NEIGHBOURS: usize = 8;
+        self.user?.around(address, NEIGHBOURS).find(|mapping| {
+            let located = mapping.locate(address);
+            located.is_some_and(|(binary, address)| {
+                binary.image().is_some_and(|image| image.contains(address))
+            })
+        })
+    }
+}

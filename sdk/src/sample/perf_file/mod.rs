@@ -1,0 +1,244 @@
+//! Reading `perf.data`, as perf writes it to a file or to a pipe.
+
+pub(crate) mod format;
+mod order;
+mod session;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::Sink;
+use super::record::{Cursor, Header};
+use super::summary::Summary;
+use crate::{Error, ErrorKind, Result};
+use format::{FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE, SECTION_SIZE, record};
+use order::{Queue, Release};
+use session::Session;
+
+/// Gives each sample in the file at `path` to `sink`, in time order.
+pub(crate) fn read(path: &Path, sink: &mut impl Sink) -> Result<Summary> {
+    let mut session = Session::new(sink);
+    read_into(path, &mut session).map_err(|error| error.about(path.display()))?;
+    Ok(session.finish())
+}
+
+fn corrupt(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("the file is corrupt: {cause}"))
+}
+
+fn cut_short() -> Error {
+    Error::invalid("the file is cut short")
+}
+
+fn unreadable(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => cut_short(),
+        _ => Error::io("cannot read it", &error),
+    }
+}
+
+fn read_word(input: &mut impl Read) -> Result<u64> {
+    let mut word = [0; 8];
+    input.read_exact(&mut word).map_err(unreadable)?;
+    Ok(u64::from_ne_bytes(word))
+}
+
+fn read_into(path: &Path, session: &mut Session<'_, impl Sink>) -> Result<()> {
+    let mut file = File::open(path).map_err(unreadable)?;
+    match read_word(&mut file)? {
+        MAGIC => {}
+        magic if magic.swap_bytes() == MAGIC => {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "it comes from a machine of the other byte order",
+            ));
+        }
+        _ => return Err(Error::invalid("it is not a perf.data file")),
+    }
+    let length = match read_word(&mut file)? {
+        PIPE_HEADER_SIZE => u64::MAX,
+        FILE_HEADER_SIZE => {
+            let records = read_header(&file, session)?;
+            file.seek(SeekFrom::Start(records.offset))
+                .map_err(unreadable)?;
+            records.size
+        }
+        size => return Err(corrupt(format_args!("its header has {size} bytes"))),
+    };
+    read_records(
+        BufReader::with_capacity(1 << 17, file.take(length)),
+        session,
+    )
+}
+
+#[derive(Clone, Copy)]
+struct Section {
+    offset: u64,
+    size: u64,
+}
+
+impl Section {
+    fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
+        let (offset, size) = cursor.u64().zip(cursor.u64()).ok_or_else(cut_short)?;
+        Ok(Self { offset, size })
+    }
+}
+
+/// Reads the sections around the records.
+struct Sections<'a> {
+    file: &'a File,
+    length: u64,
+    /// Sections do not overlap, so together they are no longer than the file.
+    unread: u64,
+}
+
+impl Sections<'_> {
+    fn end(&self, section: Section) -> Result<u64> {
+        section
+            .offset
+            .checked_add(section.size)
+            .filter(|&end| end <= self.length)
+            .ok_or_else(cut_short)
+    }
+
+    fn read(&mut self, section: Section) -> Result<Vec<u8>> {
+        const MAX_SIZE: u64 = 256 << 20;
+        self.end(section)?;
+        if section.size > self.unread.min(MAX_SIZE) {
+            return Err(corrupt(format_args!(
+                "a section of its header has {} bytes",
+                section.size
+            )));
+        }
+        self.unread -= section.size;
+        let mut bytes = vec![0; section.size as usize];
+        self.file
+            .read_exact_at(&mut bytes, section.offset)
+            .map_err(unreadable)?;
+        Ok(bytes)
+    }
+}
+
+/// Declares the file's events and features, and returns where its records are.
+fn read_header(file: &File, session: &mut Session<'_, impl Sink>) -> Result<Section> {
+    let length = file.metadata().map_err(unreadable)?.len();
+    let mut sections = Sections {
+        file,
+        length,
+        unread: length,
+    };
+    let header = sections.read(Section {
+        offset: PIPE_HEADER_SIZE,
+        size: FILE_HEADER_SIZE - PIPE_HEADER_SIZE,
+    })?;
+    let header = &mut Cursor(&header);
+    let entry_size = header.u64().ok_or_else(cut_short)?;
+    let (attrs, records, _unused) = (
+        Section::read(header)?,
+        Section::read(header)?,
+        Section::read(header)?,
+    );
+    if entry_size <= SECTION_SIZE || attrs.size < entry_size || attrs.size % entry_size != 0 {
+        return Err(corrupt("it describes no events"));
+    }
+    if records.size == 0 {
+        return Err(Error::invalid("the recording was never finished")
+            .with_cure("let `perf record` end by itself or with Ctrl-C"));
+    }
+
+    for entry in sections.read(attrs)?.chunks(entry_size as usize) {
+        let (attr, ids) = entry.split_at(entry.len() - SECTION_SIZE as usize);
+        session.add_event(attr, &sections.read(Section::read(&mut Cursor(ids))?)?)?;
+    }
+
+    let bitmap = header.words(4).ok_or_else(cut_short)?;
+    let features: Vec<u64> = (0..256)
+        .filter(|&bit| {
+            bitmap
+                .get(bit as usize / 64)
+                .is_some_and(|word| word >> (bit % 64) & 1 != 0)
+        })
+        .collect();
+    let table = sections.read(Section {
+        offset: sections.end(records)?,
+        size: features.len() as u64 * SECTION_SIZE,
+    })?;
+    let table = &mut Cursor(&table);
+    for feature in features {
+        let section = Section::read(table)?;
+        sections.end(section)?;
+        if session::FEATURES.contains(&feature) {
+            session.feature(feature, &sections.read(section)?)?;
+        }
+    }
+    Ok(records)
+}
+
+fn read_records(mut input: impl BufRead, session: &mut Session<'_, impl Sink>) -> Result<()> {
+    let mut queue = Queue::default();
+    let mut buffer = vec![0; usize::from(u16::MAX)];
+    while !input.fill_buf().map_err(unreadable)?.is_empty() {
+        input
+            .read_exact(&mut buffer[..Header::SIZE])
+            .map_err(unreadable)?;
+        let header = Header::read(&mut Cursor(&buffer)).ok_or_else(cut_short)?;
+        if header.size < Header::SIZE || header.kind == 0 || header.kind > u8::MAX.into() {
+            return Err(corrupt(format_args!(
+                "a record has type {} and {} bytes",
+                header.kind, header.size
+            )));
+        }
+        input
+            .read_exact(&mut buffer[Header::SIZE..header.size])
+            .map_err(unreadable)?;
+        let record = &buffer[..header.size];
+        let mut body = Cursor(&record[Header::SIZE..]);
+
+        match header.kind {
+            ..record::FIRST => match session.time(record) {
+                Some(time) => queue.push(time, record),
+                None => session.deliver(record)?,
+            },
+            record::FINISHED_ROUND => {
+                queue.release(Release::Round, |record| session.deliver(record))?
+            }
+            record::ATTR => {
+                let size = Cursor(body.0.get(4..).unwrap_or_default()).u32();
+                let attr = size.and_then(|size| body.bytes(size.into()));
+                session.add_event(
+                    attr.ok_or_else(|| corrupt("an event is longer than its record"))?,
+                    body.0,
+                )?;
+            }
+            record::FEATURE => session.feature(body.u64().ok_or_else(cut_short)?, body.0)?,
+            record::BUILD_ID => session.feature(format::feature::BUILD_ID, record)?,
+            record::TRACING_DATA => skip(&mut input, body.u32().map(u64::from))?,
+            record::AUXTRACE => skip(&mut input, body.u64())?,
+            record::COMPRESSED | record::COMPRESSED2 => {
+                return Err(
+                    Error::new(ErrorKind::Unsupported, "its records are compressed").with_cure(
+                        "record without -z, or unpack it with `perf inject -i FILE -o PLAIN`",
+                    ),
+                );
+            }
+            _ => {}
+        }
+        if queue.is_full() {
+            queue.release(Release::OlderHalf, |record| session.deliver(record))?;
+        }
+    }
+    queue.release(Release::All, |record| session.deliver(record))
+}
+
+/// Passes over data that follows a record and is not counted in its size.
+fn skip(input: &mut impl Read, length: Option<u64>) -> Result<()> {
+    let skipped =
+        io::copy(&mut input.take(length.unwrap_or(0)), &mut io::sink()).map_err(unreadable)?;
+    if Some(skipped) == length {
+        Ok(())
+    } else {
+        Err(cut_short())
+    }
+}

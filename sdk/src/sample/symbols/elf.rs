@@ -1,0 +1,304 @@
+//! Reading ELF files. They are read and never mapped, so one that shrinks cannot raise `SIGBUS`.
+
+use std::fs::{self, File, Metadata};
+use std::io::{Cursor, Read, Seek};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use framehop::ExplicitModuleSectionInfo;
+use object::read::elf::{
+    ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader, Sym, SymbolTable as ElfSymbols,
+};
+use object::{Architecture, Object, ObjectSection, ReadCache, ReadRef, elf};
+
+use super::table::{Binding, Extent, SymbolTable};
+
+/// Names the running program even after it is deleted or replaced.
+pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
+
+trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
+
+type Parsed<'a> = object::File<'a, &'a ReadCache<Box<dyn Source>>>;
+
+/// Opens `path` unless it is a pipe or a device, which could block.
+pub(super) fn open_regular(path: &Path) -> Option<(File, Metadata)> {
+    fs::metadata(path).ok().filter(Metadata::is_file)?;
+    let file = File::open(path).ok()?;
+    let metadata = file.metadata().ok()?;
+    Some((file, metadata))
+}
+
+/// Changes when a file is replaced or rewritten.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stamp {
+    pub inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+        })
+    }
+}
+
+/// Where an ELF image's bytes are.
+#[derive(Clone, Debug)]
+pub(super) enum Location {
+    File(PathBuf, Stamp),
+    Vdso,
+}
+
+impl Location {
+    pub fn file(path: PathBuf) -> Option<Self> {
+        Stamp::of(&path).map(|stamp| Self::File(path, stamp))
+    }
+
+    /// A path that still names the same file.
+    pub fn path(&self) -> Option<&Path> {
+        let Self::File(path, stamp) = self else {
+            return None;
+        };
+        [path, Path::new(OWN_PROGRAM)]
+            .into_iter()
+            .find(|path| Stamp::of(path) == Some(*stamp))
+    }
+
+    fn parse<T>(&self, read: impl FnOnce(&Parsed<'_>) -> Option<T>) -> Option<T> {
+        let source: Box<dyn Source> = match self {
+            Self::File(..) => Box::new(open_regular(self.path()?)?.0),
+            Self::Vdso => Box::new(Cursor::new(crate::sys::sampling::vdso()?)),
+        };
+        read(&object::File::parse(&ReadCache::new(source)).ok()?)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Segment {
+    addresses: Range<u64>,
+    offsets: Range<u64>,
+    executable: bool,
+}
+
+/// The little that stays in memory of an ELF file. Its addresses are those that the linker gave.
+#[derive(Clone, Debug)]
+pub(crate) struct Image {
+    pub(super) location: Location,
+    pub(super) build_id: Option<Vec<u8>>,
+    /// The name and checksum of a separate debug file.
+    pub(super) debug_link: Option<(Vec<u8>, u32)>,
+    pub(super) has_debug_info: bool,
+    segments: Vec<Segment>,
+}
+
+impl Image {
+    pub(super) fn open(location: Location) -> Option<Self> {
+        location.parse(|file| {
+            Some(Self {
+                location: location.clone(),
+                build_id: file.build_id().ok().flatten().map(<[u8]>::to_vec),
+                debug_link: file
+                    .gnu_debuglink()
+                    .ok()
+                    .flatten()
+                    .map(|(name, sum)| (name.to_vec(), sum)),
+                has_debug_info: file.has_debug_symbols(),
+                segments: match file {
+                    object::File::Elf32(file) => segments(file),
+                    object::File::Elf64(file) => segments(file),
+                    _ => return None,
+                },
+            })
+        })
+    }
+
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.build_id.as_deref()
+    }
+
+    /// What to add to a file offset in `mapped`, a mapping of code, to get its address.
+    pub fn code_bias(&self, mapped: Range<u64>) -> Option<u64> {
+        let overlaps = |segment: &&Segment| {
+            segment.offsets.start < mapped.end && mapped.start < segment.offsets.end
+        };
+        let segment = self
+            .segments
+            .iter()
+            .filter(|segment| segment.executable)
+            .find(overlaps)?;
+        Some(segment.addresses.start.wrapping_sub(segment.offsets.start))
+    }
+
+    /// Whether `address` is in the loaded image, its zero-filled data included.
+    pub fn contains(&self, address: u64) -> bool {
+        self.segments
+            .iter()
+            .any(|segment| segment.addresses.contains(&address))
+    }
+
+    pub(super) fn add_symbols(&self, table: &mut SymbolTable) {
+        self.location.parse(|file| match file {
+            object::File::Elf32(file) => add_symbols(file, table),
+            object::File::Elf64(file) => add_symbols(file, table),
+            _ => None,
+        });
+    }
+
+    /// The call frame information, if there is any.
+    pub(crate) fn unwind_sections(&self) -> Option<ExplicitModuleSectionInfo<Vec<u8>>> {
+        self.location.parse(|file| {
+            let data = |name| {
+                Some(
+                    file.section_by_name(name)?
+                        .uncompressed_data()
+                        .ok()?
+                        .into_owned(),
+                )
+            };
+            let addresses = |name| {
+                let section = file.section_by_name(name)?;
+                Some(section.address()..section.address().checked_add(section.size())?)
+            };
+            // A program built with no unwind tables still has a few entries from its C runtime.
+            let (eh_frame, debug_frame) = match (data(".eh_frame"), data(".debug_frame")) {
+                (None, None) => return None,
+                (Some(eh), Some(debug)) if debug.len() > eh.len() => (None, Some(debug)),
+                sections => sections,
+            };
+            Some(ExplicitModuleSectionInfo {
+                text_svma: addresses(".text"),
+                got_svma: addresses(".got"),
+                eh_frame_svma: addresses(".eh_frame"),
+                eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
+                eh_frame_hdr: data(".eh_frame_hdr"),
+                eh_frame,
+                debug_frame,
+                ..Default::default()
+            })
+        })
+    }
+}
+
+fn span(start: impl Into<u64>, size: impl Into<u64>) -> Range<u64> {
+    let start = start.into();
+    start..start.saturating_add(size.into())
+}
+
+fn segments<'a, Elf: FileHeader, R: ReadRef<'a>>(file: &ElfFile<'a, Elf, R>) -> Vec<Segment> {
+    let endian = file.endian();
+    file.elf_program_headers()
+        .iter()
+        .filter(|header| header.p_type(endian) == elf::PT_LOAD)
+        .map(|header| Segment {
+            addresses: span(header.p_vaddr(endian), header.p_memsz(endian)),
+            offsets: span(header.p_offset(endian), header.p_filesz(endian)),
+            executable: header.p_flags(endian).contains(elf::PF_X),
+        })
+        .collect()
+}
+
+/// Reads a symbol table's strings at once, where `object` would make a system call for each.
+fn names<'a, Elf: FileHeader, R: ReadRef<'a>>(
+    file: &ElfFile<'a, Elf, R>,
+    symbols: &ElfSymbols<'a, Elf, R>,
+) -> impl Fn(&Elf::Sym) -> Option<&'a [u8]> + use<'a, Elf, R> {
+    let endian = file.endian();
+    let section = file.elf_section_table().section(symbols.string_section());
+    let strings = section
+        .and_then(|section| section.data(endian, file.data()))
+        .unwrap_or_default();
+    move |symbol| {
+        let rest = strings.get(symbol.st_name(endian) as usize..)?;
+        let name =
+            std::ffi::CStr::from_bytes_until_nul(&rest[..rest.len().min(SymbolTable::MAX_NAME)]);
+        Some(name.ok()?.to_bytes()).filter(|name| !name.is_empty())
+    }
+}
+
+fn add_symbols<'a, Elf: FileHeader, R: ReadRef<'a>>(
+    file: &ElfFile<'a, Elf, R>,
+    table: &mut SymbolTable,
+) -> Option<()> {
+    let endian = file.endian();
+    for symbols in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+        let name_of = names(file, symbols);
+        for (index, symbol) in symbols.enumerate() {
+            let section = symbols.symbol_section(endian, symbol, index).ok().flatten();
+            let section = section.and_then(|index| file.elf_section_table().section(index).ok());
+            let (Some(section), Some(name)) = (section, name_of(symbol)) else {
+                continue;
+            };
+            let flags = section.sh_flags(endian);
+            let wanted = match symbol.st_type() {
+                elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => {
+                    flags.contains(elf::SHF_ALLOC)
+                }
+                // A label in assembly, but not one of Arm's `$x` markers.
+                elf::STT_NOTYPE => flags.contains(elf::SHF_EXECINSTR) && !name.starts_with(b"$"),
+                _ => false,
+            };
+            let extent = match symbol.st_size(endian).into() {
+                0 => Extent::AtMost(span(section.sh_addr(endian), section.sh_size(endian)).end),
+                size => Extent::Size(size),
+            };
+            let binding = match symbol.st_bind() {
+                elf::STB_GLOBAL => Binding::Global,
+                elf::STB_WEAK => Binding::Weak,
+                _ => Binding::Local,
+            };
+            if wanted {
+                table.add(name, symbol.st_value(endian).into(), extent, binding);
+            }
+        }
+    }
+    add_plt_symbols(file, table)
+}
+
+/// Names each stub of the procedure linkage table after the function that it jumps to.
+fn add_plt_symbols<'a, Elf: FileHeader, R: ReadRef<'a>>(
+    file: &ElfFile<'a, Elf, R>,
+    table: &mut SymbolTable,
+) -> Option<()> {
+    const STUB_SIZE: u64 = 16;
+    let endian = file.endian();
+    let section = |name| file.section_by_name(name);
+    let (stubs, header_size) = match (file.architecture(), section(".plt.sec")) {
+        (Architecture::X86_64, Some(stubs)) => (stubs, 0),
+        (Architecture::X86_64, None) => (section(".plt")?, 16),
+        (Architecture::Aarch64, _) => (section(".plt")?, 32),
+        _ => return None,
+    };
+    let (relocations, _) = section(".rela.plt")?
+        .elf_section_header()
+        .rela(endian, file.data())
+        .ok()??;
+    // Stubs are in the order of their slots, and relocations need not be.
+    let mut relocations: Vec<_> = relocations.iter().collect();
+    relocations.sort_by_key(|relocation| relocation.r_offset(endian).into());
+    let symbols = file.elf_dynamic_symbol_table();
+    let name_of = names(file, symbols);
+    let starts = span(stubs.address(), stubs.size())
+        .skip(header_size)
+        .step_by(STUB_SIZE as usize);
+    for (relocation, start) in relocations.into_iter().zip(starts) {
+        let symbol = relocation
+            .symbol(endian, false)
+            .and_then(|index| symbols.symbol(index).ok());
+        if let Some(name) = symbol.and_then(&name_of) {
+            table.add(
+                &[name, b"@plt"].concat(),
+                start,
+                Extent::Size(STUB_SIZE),
+                Binding::Global,
+            );
+        }
+    }
+    Some(())
+}
