@@ -1,20 +1,92 @@
-//! Profile a program from inside with Linux's performance counters.
+//! Profile a program from inside with Linux's performance counters, cheaply enough to leave on.
+//!
+//! ```
+//! use perfscope::{Counters, profile, scope};
+//!
+//! #[profile(cycles, cache_misses)]
+//! fn parse(input: &str) -> Vec<u64> {
+//!     input.split(',').filter_map(|number| number.parse().ok()).collect()
+//! }
+//!
+//! let guard = Counters::start();
+//! let mut numbers = parse("3,1,2");
+//! {
+//!     scope!("sort");
+//!     numbers.sort();
+//! }
+//! println!("{:?} page faults", guard.stop().get("page-faults"));
+//! println!("{}", perfscope::report());
+//! ```
+//!
+//! # Where to start
+//!
+//! | To learn | Use |
+//! |---|---|
+//! | what a function or block costs | [`profile`], [`scope!`], [`Counters`], then [`report`] |
+//! | the same for a future | [`profile`] on an `async fn`, or [`ProfileFuture`] |
+//! | the counts of this thread, or of all, with no report | [`Group`], [`Process`] |
+//! | why an event cannot be counted here | [`Reading`], [`require`] |
+//!
+//! # Three rules
+//!
+//! - **A number is true or it is absent.** An event that was not counted is `None`, never 0. An
+//!   estimate says that it is one. The name shown is that of the event that was really opened.
+//! - **The host program comes first.** Measuring never panics, raises a signal, prints unasked or
+//!   changes a setting, and takes at most a quarter of the descriptors.
+//! - **Cheap enough to leave on.** A warm region takes no lock, makes no allocation, and makes no
+//!   system call where the kernel allows that.
+//!
+//! # Environment
+//!
+//! A set-uid program ignores these.
+//!
+//! | Variable | Effect | In code |
+//! |---|---|---|
+//! | `PERFSCOPE=off` or `strict` | measure nothing, or refuse to fall back | [`set_mode`] |
+//! | `PERFSCOPE_OUT=stderr` or a path | write the report at exit | [`report_at_exit`] |
+//! | `PERFSCOPE_EVENTS=list` | add events to every region | [`add_events`] |
+//! | `PERFSCOPE_LOG=debug` or `trace` | print the debug log to stderr | [`log_to_stderr`] |
+//!
+//! `RUSTFLAGS="--cfg perfscope_off"` compiles every region out.
 
+mod append_only;
+#[cfg(feature = "bench")]
+pub mod bench;
 mod config;
 mod counter;
+#[cfg(feature = "criterion")]
+pub mod criterion;
 mod error;
 mod event;
 mod export;
+#[cfg(all(feature = "sampling", target_os = "linux"))]
+mod memory;
 mod reading;
+mod region;
+mod report;
+mod runtime;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 mod sample;
 mod sys;
 mod text;
 
 pub use config::{Mode, log_to_stderr, set_mode};
-pub use counter::{Group, Measurement, Process};
+pub use counter::{Derived, Group, Measurement, Process};
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
+#[cfg(all(feature = "sampling", target_os = "linux"))]
+pub use memory::*;
+pub use perfscope_macros::profile;
 pub use reading::{Reading, Scope, Source, Unit, Value};
+pub use region::{Counters, ProfileFuture, Profiled, add_events, prepare_thread, require, reset};
+pub use report::*;
+pub use runtime::report_at_exit;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub use sample::*;
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::event::identifiers as events;
+    pub use crate::region::{Guard, Site, enter, profiled};
+}

@@ -76,7 +76,7 @@ pub(super) fn attach(event: &Event, role: Role) -> Result<Vec<Descriptor>, Refus
                 && event.class() == Class::Hardware
                 && attr.config1 == 0
                 && !is_summed
-                && covers_all_cpus(event)
+                && event.covers_all_cpus()
             {
                 const ASK_FOR_USER_ACCESS: u64 = 1 << 1;
                 attr.config1 = ASK_FOR_USER_ACCESS;
@@ -90,23 +90,6 @@ pub(super) fn attach(event: &Event, role: Role) -> Result<Vec<Descriptor>, Refus
 #[cfg(not(target_os = "linux"))]
 pub(super) fn attach(_event: &Event, _role: Role) -> Result<Vec<Descriptor>, Refusal> {
     Err(Refusal::NotLinux)
-}
-
-/// Whether `event` counts wherever the thread runs.
-pub(super) fn covers_all_cpus(event: &Event) -> bool {
-    #[cfg(target_os = "linux")]
-    {
-        let kinds_of_core = match event.class() {
-            Class::Hardware => "cycles"
-                .parse()
-                .map_or(1, |cycles: Event| cycles.attrs().len()),
-            _ => 1,
-        };
-        let parts = event.parts();
-        parts.len() == kinds_of_core && parts.iter().all(|(_, cpu)| cpu.is_none())
-    }
-    #[cfg(not(target_os = "linux"))]
-    event.cpu().is_none()
 }
 
 /// An event that opened, perhaps as its user-only form.
@@ -126,7 +109,7 @@ pub(super) fn with_user_fallback<T>(
         return Err(why.with_cure("leave out the modifier"));
     }
     let column = || Column {
-        is_scalable: asked.class() == Class::Hardware && covers_all_cpus(asked),
+        is_scalable: asked.class() == Class::Hardware && asked.covers_all_cpus(),
         ..Column::new(asked, Ok(Source::Perf))
     };
     let refusal = match open(asked) {

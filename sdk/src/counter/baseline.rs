@@ -16,15 +16,13 @@ use crate::{Error, Event, Scope, Source};
 pub(crate) const BASELINE_COLUMNS: usize = 4;
 pub(super) const RECORD_BYTES: usize = 8;
 
-/// The running totals that seldom move.
+/// The running totals that seldom move: nanoseconds off the CPU, faults and switches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Disturbances {
-    /// Moves whenever one of the others does, or a counter misses time.
-    pub epoch: u64,
-    pub off_cpu: u64,
-    pub faults: u64,
-    pub switches: u64,
-}
+pub(crate) struct Disturbances(pub [u64; BASELINE_COLUMNS - 1]);
+
+const OFF_CPU: usize = 0;
+const FAULTS: usize = 1;
+const SWITCHES: usize = 2;
 
 pub(crate) struct Baseline {
     clock: Clock,
@@ -40,6 +38,8 @@ pub(crate) struct Baseline {
 struct Ring {
     page: Page,
     head: usize,
+    /// `head`, or where the CPU's timer is no clock, a value that the head never has.
+    quiet_head: usize,
     sequence: u32,
     descriptor: Descriptor,
 }
@@ -98,23 +98,19 @@ impl Baseline {
     /// The time, if nothing has happened since the last call. Otherwise [`catch_up`](Self::catch_up).
     #[inline(always)]
     pub fn now(&self) -> Option<u64> {
+        let ring = self.ring.as_ref()?;
         // The clock comes first: a switch between the two then shows in the head.
-        let now = self.clock.now();
-        let is_quiet = match &self.ring {
-            Some(ring) => ring.page.ring_head() == ring.head,
-            None => !cfg!(target_os = "linux"),
-        };
-        is_quiet.then(|| now.wrapping_sub(self.paused))
+        let now = self.clock.timer_nanos();
+        (ring.page.ring_head() == ring.quiet_head).then(|| now.wrapping_sub(self.paused))
     }
 
     /// Brings the totals up to date, and gives the time. Its system calls count as a pause.
     pub fn catch_up(&mut self) -> u64 {
-        let before = self.totals;
-        let (now, took) = match self.ring.is_some() {
-            true => self.follow_ring(),
-            false => self.follow_usage(),
+        let (now, took) = match self.ring {
+            Some(_) => self.follow_ring(),
+            None if cfg!(target_os = "linux") => self.follow_usage(),
+            None => (self.clock.now(), 0),
         };
-        self.totals.epoch += u64::from(self.totals != before || !self.is_sound);
         let now = now.wrapping_sub(self.paused);
         self.paused = self.paused.wrapping_add(took);
         now
@@ -145,8 +141,9 @@ impl Baseline {
             }
             let records = (ring.head.wrapping_sub(head) / RECORD_BYTES) as u64;
             (ring.head, ring.sequence) = (head, sequence);
+            ring.quiet_head = if self.clock.is_timer() { head } else { 1 };
             let Some((wall, took)) = asked else {
-                self.totals.faults += records;
+                self.totals.0[FAULTS] += records;
                 self.kernel.faults += records;
                 return (now, 0);
             };
@@ -192,10 +189,10 @@ impl Baseline {
         let on_cpu = kernel.cpu.saturating_sub(last.cpu);
         let off_cpu = kernel.wall.saturating_sub(last.wall).saturating_sub(on_cpu);
         if switches > 0 || off_cpu > JITTER_NANOS {
-            self.totals.off_cpu += off_cpu;
+            self.totals.0[OFF_CPU] += off_cpu;
         }
-        self.totals.faults += kernel.faults.saturating_sub(last.faults);
-        self.totals.switches += switches;
+        self.totals.0[FAULTS] += kernel.faults.saturating_sub(last.faults);
+        self.totals.0[SWITCHES] += switches;
     }
 }
 
@@ -221,6 +218,7 @@ impl Ring {
             Self {
                 page,
                 head: 0,
+                quiet_head: 1,
                 sequence: 1,
                 descriptor,
             },

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::bank::{Bank, CounterId};
 use super::column::Column;
 use super::coverage::{Coverage, Times};
-use super::measurement::{Layout, Measurement};
+use super::measurement::Measurement;
 use crate::config::{self, Mode};
 use crate::sys::{Clock, Descriptor, Generation};
 use crate::{Error, ErrorKind, Events, Result, Scope};
@@ -30,7 +30,7 @@ use crate::{Error, ErrorKind, Events, Result, Scope};
 /// # Ok::<(), perfscope::Error>(())
 /// ```
 pub struct Group {
-    layout: Arc<Layout>,
+    layout: Arc<[Column]>,
     /// In the order of reading, each with its column.
     counters: Vec<(CounterId, usize)>,
     descriptors: Vec<Rc<[Descriptor]>>,
@@ -77,10 +77,7 @@ impl Group {
         check_usable(&columns)?;
         let enabled = vec![(u64::MAX, 0); counters.len()];
         let group = Self {
-            layout: Arc::new(Layout {
-                columns,
-                absence: None,
-            }),
+            layout: columns.into(),
             state: RefCell::new(State {
                 bank,
                 clock: Clock::get(),
@@ -102,14 +99,13 @@ impl Group {
     pub fn read(&self) -> Measurement {
         let mut state = self.state.borrow_mut();
         if !self.generation.is_current() {
-            return Measurement::absent(Scope::Thread, Duration::ZERO, forked());
+            return Measurement::absent(Scope::Thread, Duration::ZERO, forked);
         }
         let now = state.moment(&self.counters);
-        let mut counts =
-            SmallVec::from_elem((0, Coverage::Partial(0.0)), self.layout.columns.len());
+        let mut counts = SmallVec::from_elem((0, Coverage::Partial(0.0)), self.layout.len());
         let stretches = now.counts.iter().zip(&state.start.counts);
         for (&(_, at), (end, start)) in self.counters.iter().zip(stretches) {
-            let is_scalable = self.layout.columns[at].is_scalable;
+            let is_scalable = self.layout[at].is_scalable;
             let coverage = end
                 .1
                 .since(start.1)
@@ -117,12 +113,9 @@ impl Group {
             counts[at] = (coverage.adjust(end.0.saturating_sub(start.0)), coverage);
         }
         let wall = Duration::from_nanos(now.wall.saturating_sub(state.start.wall));
-        Measurement {
-            scope: Scope::Thread,
-            wall,
-            layout: Arc::clone(&self.layout),
-            counts,
-        }
+        let mut measurement = Measurement::new(Scope::Thread, wall, Arc::clone(&self.layout));
+        measurement.counts = counts;
+        measurement
     }
 
     /// Makes later reads count from now. It costs one read, and leaves the kernel's counts alone.
@@ -170,12 +163,7 @@ impl State {
 
 impl fmt::Debug for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self
-            .layout
-            .columns
-            .iter()
-            .map(|column| &column.name)
-            .collect();
+        let names: Vec<_> = self.layout.iter().map(|column| &column.name).collect();
         f.debug_struct("Group")
             .field("events", &names)
             .finish_non_exhaustive()

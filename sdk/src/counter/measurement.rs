@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::column::{Column, WALL, look_up};
 use super::coverage::Coverage;
 use crate::text::{self, Align, Table};
-use crate::{Error, Reading, Scope};
+use crate::{Derived, Error, Events, Reading, Scope};
 
 /// What one guard, [`Group`](crate::Group) or [`Process`](crate::Process) counted.
 ///
@@ -26,38 +26,46 @@ use crate::{Error, Reading, Scope};
 pub struct Measurement {
     pub(crate) scope: Scope,
     pub(crate) wall: Duration,
-    pub(crate) layout: Arc<Layout>,
+    /// None if nothing was measured, which must cost no allocation.
+    columns: Option<Arc<[Column]>>,
     /// For each column, as far as they are counted.
     pub(crate) counts: SmallVec<[(u64, Coverage); 8]>,
-}
-
-/// What a measurement's counts are of.
-#[derive(Debug, Default)]
-pub(crate) struct Layout {
-    pub columns: Vec<Column>,
     /// Why other events are absent, if not just because nobody asked.
-    pub absence: Option<Error>,
+    pub(crate) absence: Option<fn() -> Error>,
 }
 
 impl Measurement {
-    /// A measurement of nothing, since nothing could be counted.
-    pub(crate) fn absent(scope: Scope, wall: Duration, why: Error) -> Self {
-        let layout = Arc::new(Layout {
-            columns: Vec::new(),
-            absence: Some(why),
-        });
+    /// With no counts yet.
+    #[inline]
+    pub(crate) fn new(scope: Scope, wall: Duration, columns: Arc<[Column]>) -> Self {
         Self {
             scope,
             wall,
-            layout,
+            columns: Some(columns),
             counts: SmallVec::new(),
+            absence: None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn absent(scope: Scope, wall: Duration, why: fn() -> Error) -> Self {
+        Self {
+            scope,
+            wall,
+            columns: None,
+            counts: SmallVec::new(),
+            absence: Some(why),
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        self.columns.as_deref().unwrap_or_default()
     }
 
     /// The count of `event`, if it was counted throughout. Any of its names will do.
     pub fn get(&self, event: &str) -> Option<u64> {
         let index = self.position(event).ok()?;
-        self.layout.columns[index].source.as_ref().ok()?;
+        self.columns()[index].source.as_ref().ok()?;
         self.counts
             .get(index)
             .filter(|count| count.1 == Coverage::Whole)
@@ -66,18 +74,26 @@ impl Measurement {
 
     /// All that is known about `event`: an estimate, or why there is no count.
     pub fn reading(&self, event: &str) -> Reading {
-        match (self.position(event), &self.layout.absence) {
+        match (self.position(event), self.absence) {
             (Ok(index), _) => self.reading_at(index),
-            (Err(missing), Some(why)) => Reading::unavailable(missing.name, why.clone()),
+            (Err(missing), Some(why)) => Reading::unavailable(missing.name, why()),
             (Err(missing), None) => missing,
         }
     }
 
     /// A reading of each event. Those of a `Group` or `Process` are in the order asked.
     pub fn readings(&self) -> impl Iterator<Item = Reading> {
-        let events =
-            (0..self.layout.columns.len()).filter(|&at| self.layout.columns[at].asked != WALL);
+        let events = (0..self.columns().len()).filter(|&at| self.columns()[at].asked != WALL);
         events.map(|index| self.reading_at(index))
+    }
+
+    /// The values of the metrics of `events`, such as IPC, whose inputs were counted together.
+    pub fn metrics(&self, events: &Events) -> Vec<Derived> {
+        events
+            .metrics()
+            .iter()
+            .filter_map(|metric| Derived::evaluate(metric, |name| self.reading(name)))
+            .collect()
     }
 
     /// The time that passed. It is zero for a guard that did not measure, as with `PERFSCOPE=off`.
@@ -91,7 +107,7 @@ impl Measurement {
     }
 
     fn position(&self, event: &str) -> Result<usize, Reading> {
-        let columns = &self.layout.columns;
+        let columns = self.columns();
         look_up(event, |name| {
             let asked = columns.iter().position(|column| column.asked == name);
             asked.or_else(|| columns.iter().position(|column| column.name == name))
@@ -104,7 +120,7 @@ impl Measurement {
             .get(index)
             .copied()
             .unwrap_or((0, Coverage::Partial(0.0)));
-        self.layout.columns[index].reading(|| coverage.value(count))
+        self.columns()[index].reading(|| coverage.value(count))
     }
 }
 
@@ -135,7 +151,7 @@ impl fmt::Display for Measurement {
         for (why, names) in absences {
             text::paragraph(f, &text::unavailable(&names, &why), width)?;
         }
-        let absence = self.layout.absence.as_ref();
+        let absence = self.absence.map(|why| why());
         absence.map_or(Ok(()), |why| {
             text::paragraph(f, &format!("Not measured: {why}."), width)
         })

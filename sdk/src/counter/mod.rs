@@ -6,6 +6,7 @@ mod bank;
 mod baseline;
 mod column;
 mod coverage;
+mod derived;
 mod group;
 mod kernel_group;
 mod measurement;
@@ -16,15 +17,16 @@ mod process;
 mod refusal;
 mod way;
 
-pub(crate) use attach::Accounted;
 pub(crate) use bank::{Bank, CounterId, Held, Pass, Slot};
 pub(crate) use baseline::{BASELINE_COLUMNS, Baseline, Disturbances};
 pub(crate) use column::{Column, WALL, look_up, name_of};
 pub(crate) use coverage::{Coverage, Times};
+pub use derived::Derived;
 pub use group::Group;
-pub(crate) use measurement::Layout;
 pub use measurement::Measurement;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "sampling", target_os = "linux"))]
 pub(crate) use open::{Target, open};
 pub use process::Process;
-pub(crate) use refusal::{Refusal, explain_mapping, switched_off};
+pub(crate) use refusal::switched_off;
+#[cfg(all(feature = "sampling", target_os = "linux"))]
+pub(crate) use refusal::{Refusal, explain_mapping};

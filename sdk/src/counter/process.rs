@@ -8,7 +8,7 @@ use super::attach::{Accounted, Opened, Role, attach, with_user_fallback, without
 use super::column::Column;
 use super::coverage::{Coverage, Step, Times};
 use super::group::{check_size, check_usable, forked};
-use super::measurement::{Layout, Measurement};
+use super::measurement::Measurement;
 use super::refusal::Refusal;
 use crate::sys::{self, Clock, Descriptor, Generation};
 use crate::{Error, ErrorKind, Event, Events, Result, Scope};
@@ -29,7 +29,7 @@ use crate::{Error, ErrorKind, Event, Events, Result, Scope};
 /// # Ok::<(), perfscope::Error>(())
 /// ```
 pub struct Process {
-    layout: Arc<Layout>,
+    layout: Arc<[Column]>,
     counters: Vec<Everywhere>,
     start: u64,
     generation: Generation,
@@ -55,10 +55,7 @@ impl Process {
         let clock = Clock::get();
         let (mut counters, columns): (Vec<_>, Vec<_>) = events.iter().map(Everywhere::open).unzip();
         check_usable(&columns)?;
-        let layout = Arc::new(Layout {
-            columns,
-            absence: None,
-        });
+        let layout = columns.into();
         counters.iter_mut().for_each(Everywhere::start);
         Ok(Self {
             layout,
@@ -72,19 +69,16 @@ impl Process {
     pub fn read(&self) -> Measurement {
         let wall = Duration::from_nanos(Clock::get().now().saturating_sub(self.start));
         if !self.generation.is_current() {
-            return Measurement::absent(Scope::Process, wall, forked());
+            return Measurement::absent(Scope::Process, wall, forked);
         }
-        let counters = self.counters.iter().zip(&self.layout.columns);
+        let counters = self.counters.iter().zip(&*self.layout);
         let counts = counters.map(|(counter, column)| counter.read(column.is_scalable));
         let counts = counts
             .map(|count| count.unwrap_or((0, Coverage::Partial(0.0))))
             .collect();
-        Measurement {
-            scope: Scope::Process,
-            wall,
-            layout: Arc::clone(&self.layout),
-            counts,
-        }
+        let mut measurement = Measurement::new(Scope::Process, wall, Arc::clone(&self.layout));
+        measurement.counts = counts;
+        measurement
     }
 
     /// Reads the counters and closes them.

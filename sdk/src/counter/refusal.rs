@@ -61,7 +61,12 @@ impl Refusal {
             )
             .with_cure("raise the limit with `ulimit -n`"),
             #[cfg(target_os = "linux")]
-            Self::Errno(errno) => linux::explain(errno, event),
+            Self::Errno(errno) => {
+                let obstacle = event
+                    .obstacle()
+                    .filter(|_| matches!(errno, libc::EINVAL | libc::EOPNOTSUPP));
+                obstacle.unwrap_or_else(|| linux::explain(errno, event))
+            }
             #[cfg(not(target_os = "linux"))]
             Self::NotLinux => Error::new(ErrorKind::Unsupported, "counters need Linux"),
         }
@@ -88,8 +93,6 @@ pub(crate) fn explain_mapping(error: &std::io::Error) -> Error {
 mod linux {
     use std::io;
 
-    use perf_event_open_sys::bindings::{HW_BREAKPOINT_R, HW_BREAKPOINT_X};
-
     use super::*;
     use crate::event::Class;
     use crate::sys::host;
@@ -108,7 +111,10 @@ mod linux {
                 Error::new(Exhausted, "all of the CPU's breakpoint slots are taken")
                     .with_cure("watch fewer addresses at a time (x86 has four slots)")
             }
-            libc::EINVAL if is_breakpoint => invalid_breakpoint(event),
+            libc::EINVAL if is_breakpoint => {
+                Error::invalid("this CPU cannot watch that address with that length and access")
+                    .with_cure("watch 1, 2, 4 or 8 bytes of this process, or `x` with no length")
+            }
             libc::EBUSY => Error::new(Exhausted, "another program holds the PMU for itself")
                 .with_cure("stop that profiler"),
             libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP => {
@@ -154,24 +160,6 @@ mod linux {
                 "the system's security policy forbids it",
             )
             .with_cure("grant CAP_PERFMON, or allow perf_event in SELinux or AppArmor"),
-        }
-    }
-
-    fn invalid_breakpoint(event: &Event) -> Error {
-        let attr = event.attr();
-        let (address, length) = (attr.bp_addr, attr.bp_len);
-        if attr.bp_type == HW_BREAKPOINT_R && cfg!(any(target_arch = "x86_64", target_arch = "x86"))
-        {
-            Error::new(ErrorKind::Unsupported, "x86 cannot watch reads alone")
-                .with_cure("watch `rw`, and subtract `w`")
-        } else if attr.bp_type != HW_BREAKPOINT_X && address % length.max(1) != 0 {
-            Error::invalid(format!(
-                "{address:#x} is not aligned to its length of {length}"
-            ))
-            .with_cure("give an aligned address, or a shorter length")
-        } else {
-            Error::invalid("this CPU cannot watch that address with that length and access")
-                .with_cure("watch 1, 2, 4 or 8 bytes of this process, or `x` with no length")
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Counter {
     pub times: Times,
     /// For regions: how much of the count finished calls have claimed as their own.
     pub claimed: u64,
+    /// Whether `times.missed` has grown since [`take_gap`](Self::take_gap).
+    has_gap: bool,
     /// The kernel group, and the place in it.
     pub(super) member: Option<(usize, usize)>,
     pub(super) event: Event,
@@ -60,6 +62,7 @@ impl Counter {
             origin: 0,
             times,
             claimed: 0,
+            has_gap: false,
             member,
             event,
             group_times,
@@ -116,9 +119,13 @@ impl Counter {
             _ => None,
         };
         if raw.is_none() {
-            self.times = self.times.plus(Times::LOST);
+            (self.times, self.has_gap) = (self.times.plus(Times::LOST), true);
         }
         raw.unwrap_or(0).wrapping_sub(self.origin)
+    }
+
+    pub(super) fn take_gap(&mut self) -> bool {
+        std::mem::take(&mut self.has_gap)
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -139,6 +146,7 @@ impl Counter {
 
     pub(super) fn after_fetch(&mut self, group: &KernelGroup, member: usize) {
         self.times = self.times.plus(group.times.since(self.group_times));
+        self.has_gap |= group.times.missed != self.group_times.missed;
         self.group_times = group.times;
         let other_lanes = group.count(member) - group.lane_count(member, self.lane);
         let grown = other_lanes.wrapping_sub(std::mem::replace(&mut self.other_lanes, other_lanes));

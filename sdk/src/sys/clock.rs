@@ -18,11 +18,22 @@ impl Clock {
         *CLOCK.get_or_init(|| Box::new(Self::calibrate()))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn now(self) -> u64 {
-        if self.tick == 0 {
-            return system_now();
+        if self.is_timer() {
+            self.timer_nanos()
+        } else {
+            raw_nanos()
         }
+    }
+
+    /// Whether [`timer_nanos`](Self::timer_nanos) means anything.
+    pub fn is_timer(self) -> bool {
+        self.tick != 0
+    }
+
+    #[inline(always)]
+    pub fn timer_nanos(self) -> u64 {
         ((u128::from(arch::timer()) * u128::from(self.tick)) >> 32) as u64
     }
 
@@ -39,11 +50,6 @@ impl Clock {
             tick: tick.unwrap_or(0) as u64,
         }
     }
-}
-
-#[cold]
-fn system_now() -> u64 {
-    raw_nanos()
 }
 
 /// Nanoseconds and ticks over one stretch. Each end is good to about 10 ns: 40 parts in a million.

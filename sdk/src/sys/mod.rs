@@ -17,7 +17,6 @@ pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use other::*;
 pub(crate) use process::*;
-pub(crate) use register::RegisterCount;
 
 /// What `getrusage` counts.
 #[derive(Clone, Copy, Debug, Default)]

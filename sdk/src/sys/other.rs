@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use once_cell::race::OnceBox;
 
-use super::{RegisterCount, Usage};
+use super::Usage;
+use super::register::RegisterCount;
 use crate::Scope;
 
 #[derive(Debug)]
@@ -57,8 +58,6 @@ pub(crate) fn raw_nanos() -> u64 {
         .elapsed()
         .as_nanos() as u64
 }
-
-pub(crate) use raw_nanos as monotonic_nanos;
 
 pub(crate) fn is_timer_trusted(is_steady: bool) -> bool {
     is_steady

@@ -7,7 +7,6 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::escape;
 
-const GAP: usize = 2;
 /// Text is never cut to less than this.
 const NARROWEST: usize = 12;
 
@@ -28,6 +27,9 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    /// The space between columns.
+    pub const GAP: usize = 2;
+
     pub fn new(aligns: impl IntoIterator<Item = Align>) -> Self {
         let aligns: Vec<Align> = aligns.into_iter().collect();
         Self {
@@ -58,9 +60,9 @@ impl Table {
     pub fn width(&self) -> usize {
         self.widths
             .iter()
-            .map(|width| width + GAP)
+            .map(|width| width + Self::GAP)
             .sum::<usize>()
-            .saturating_sub(GAP)
+            .saturating_sub(Self::GAP)
     }
 
     /// Cuts the widest text until the table is at most `width` wide, or no more can be cut.
@@ -93,7 +95,7 @@ impl fmt::Display for Table {
                 let before = if *align == Align::Right { padding } else { 0 };
                 line.extend(std::iter::repeat_n(' ', before));
                 line.push_str(&cell);
-                line.extend(std::iter::repeat_n(' ', padding - before + GAP));
+                line.extend(std::iter::repeat_n(' ', padding - before + Self::GAP));
             }
             writeln!(f, "{}", line.trim_end())?;
         }

@@ -7,6 +7,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::attach::Accounted;
+use super::baseline::BASELINE_COLUMNS;
 use super::column::Column;
 use super::coverage::Times;
 use super::kernel_group::KernelGroup;
@@ -61,12 +63,35 @@ impl Pass {
 }
 
 /// Counters as they stood, for [`Bank::restore`].
-pub(crate) struct Held(SmallVec<[(CounterId, u64, Times, u64); 8]>);
+pub(crate) struct Held {
+    counts: SmallVec<[(CounterId, u64, Times); 8]>,
+    /// Whether one had missed time since it was last read.
+    pub found_gap: bool,
+}
 
 impl Bank {
-    pub fn shared() -> Self {
+    /// A bank for a thread's regions, which leaves to the baseline the events that it counts.
+    pub fn beside_baseline(columns: &[Column; BASELINE_COLUMNS], fault_event: &Event) -> Self {
+        use Accounted::{ContextSwitches, PageFaults, TaskClock};
+        let [_wall, cpu, faults, switches] = columns;
+        let events = [TaskClock, PageFaults, ContextSwitches].map(Accounted::event);
+        let user_faults = Some((fault_event, faults)).filter(|_| faults.name != faults.asked);
+        let known = events
+            .into_iter()
+            .zip([cpu, faults, switches])
+            .chain(user_faults);
+        let known = known.map(|(event, column)| {
+            (
+                event.clone(),
+                Slot {
+                    counter: None,
+                    column: column.clone(),
+                },
+            )
+        });
         Self {
             is_shared: true,
+            known: known.collect(),
             ..Self::default()
         }
     }
@@ -93,7 +118,6 @@ impl Bank {
     #[cold]
     #[inline(never)]
     fn ask_kernel(&mut self, id: CounterId, fetched_group: usize) -> (u64, bool, usize) {
-        let missed = self.counter(id).times.missed;
         let (count, group) = match self.counter(id).member {
             Some((group, member)) => {
                 if group != fetched_group {
@@ -106,7 +130,7 @@ impl Bank {
             }
             None => (self.counter(id).read_accounted(), fetched_group),
         };
-        (count, self.counter(id).times.missed != missed, group)
+        (count, self.counter(id).take_gap(), group)
     }
 
     /// Brings the times of counters that were read from their registers up to date.
@@ -132,27 +156,40 @@ impl Bank {
     /// Reads counters, with their times up to date.
     pub fn hold(&mut self, ids: impl Iterator<Item = CounterId> + Clone) -> Held {
         let mut pass = Pass::new();
-        let mut held: SmallVec<_> = ids
-            .clone()
-            .map(|id| (id, self.read(id, &mut pass), Times::default(), 0))
-            .collect();
+        let read = |id| {
+            let times = self.counter(id).times;
+            (id, self.read(id, &mut pass), times)
+        };
+        let mut held = Held {
+            counts: ids.clone().map(read).collect(),
+            found_gap: false,
+        };
         self.refresh(ids);
-        for (id, _, times, claimed) in &mut held {
-            let counter = self.counter(*id);
-            (*times, *claimed) = (counter.times, counter.claimed);
+        for (id, _, times) in &mut held.counts {
+            held.found_gap |=
+                std::mem::replace(times, self.counter(*id).times).missed != times.missed;
         }
-        Held(held)
+        held
+    }
+
+    /// Counts that have been read already, with the counters' times.
+    pub fn held_at(&mut self, counts: impl Iterator<Item = (CounterId, u64)>) -> Held {
+        let counts = counts.map(|(id, count)| (id, count, self.counter(id).times));
+        Held {
+            counts: counts.collect(),
+            found_gap: false,
+        }
     }
 
     /// Makes it as if nothing had been counted since `held`.
     pub fn restore(&mut self, held: &Held) {
-        self.refresh(held.0.iter().map(|held| held.0));
+        self.refresh(held.counts.iter().map(|held| held.0));
         let mut pass = Pass::new();
-        for &(id, count, times, claimed) in &held.0 {
+        for &(id, count, times) in &held.counts {
             let now = self.read(id, &mut pass);
             let counter = self.counter(id);
             counter.origin = counter.origin.wrapping_add(now.wrapping_sub(count));
-            (counter.times, counter.claimed) = (times, claimed);
+            counter.times = times;
         }
     }
 
@@ -180,6 +217,17 @@ impl Bank {
 impl Held {
     /// Each counter's count and times.
     pub fn counts(&self) -> impl Iterator<Item = (u64, Times)> {
-        self.0.iter().map(|&(_, count, times, _)| (count, times))
+        self.counts.iter().map(|&(_, count, times)| (count, times))
+    }
+
+    pub fn get(&self, id: CounterId) -> Option<(u64, Times)> {
+        self.counts
+            .iter()
+            .find(|held| held.0 == id)
+            .map(|&(_, count, times)| (count, times))
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(CounterId) -> bool) {
+        self.counts.retain(|held| is_kept(held.0));
     }
 }

@@ -4,9 +4,7 @@ use std::rc::Rc;
 
 use super::{Bank, CounterId, Slot};
 use crate::config::debug;
-use crate::counter::attach::{
-    Opened, Role, attach, covers_all_cpus, with_user_fallback, without_descriptor,
-};
+use crate::counter::attach::{Opened, Role, attach, with_user_fallback, without_descriptor};
 use crate::counter::kernel_group::KernelGroup;
 use crate::counter::packing::{Packed, Wanted, pack};
 use crate::counter::refusal::explain_mapping;
@@ -44,9 +42,9 @@ impl Bank {
                 if slots[place].is_none() {
                     let is_hardware = event.class() == Class::Hardware;
                     let apart = match event.class() {
-                        Class::Hardware => (!covers_all_cpus(event)).then_some(bundle[0]),
+                        Class::Hardware => (!event.covers_all_cpus()).then_some(bundle[0]),
                         Class::Breakpoint | Class::Other => Some(list.len() + place),
-                        _ => (!covers_all_cpus(event)).then_some(list.len() + place),
+                        _ => (!event.covers_all_cpus()).then_some(list.len() + place),
                     };
                     let kind = Kind { is_hardware, apart };
                     match kinds.iter_mut().find(|(known, _)| *known == kind) {
@@ -81,7 +79,7 @@ impl Bank {
             event.class(),
             Class::Software | Class::Breakpoint | Class::Tracepoint { weighted: false }
         );
-        if !is_one_a_record || !covers_all_cpus(event) {
+        if !is_one_a_record || !event.covers_all_cpus() {
             return None;
         }
         let open = |event: &Event| {

@@ -59,12 +59,12 @@ impl Bank {
     }
 
     /// Whether some of `needed` must be enabled, or others disabled, before they are used.
-    pub fn needs_room(&self, needed: &[CounterId]) -> bool {
-        let is_disabled = |&id: &CounterId| {
+    pub fn needs_room(&self, mut needed: impl Iterator<Item = CounterId>) -> bool {
+        let is_disabled = |id: CounterId| {
             let member = self.counters[id as usize].member;
             member.is_some_and(|(group, member)| !self.groups[group].0.is_member_enabled(member))
         };
-        self.is_crowded && !needed.is_empty() || needed.iter().any(is_disabled)
+        needed.any(|id| self.is_crowded || is_disabled(id))
     }
 
     /// Enables `needed`, and if the PMU is then full, disables the other hardware counters.
@@ -110,9 +110,8 @@ impl Bank {
 
     fn check_crowded(&mut self) -> bool {
         let groups: Vec<usize> = self.enabled_hardware_groups().collect();
-        let scalable = |bank: &Self, index: usize| {
-            crate::counter::attach::covers_all_cpus(bank.event(bank.groups[index].1[0]))
-        };
+        let scalable =
+            |bank: &Self, index: usize| bank.event(bank.groups[index].1[0]).covers_all_cpus();
         let is_crowded = groups
             .iter()
             .any(|&index| scalable(self, index) && !self.groups[index].0.is_running());
@@ -120,8 +119,8 @@ impl Bank {
         is_crowded
     }
 
-    /// Closes the breakpoints that are not `needed`. Returns whether there were any.
-    pub fn release_breakpoints(&mut self, needed: &[CounterId]) -> bool {
+    /// Closes the breakpoints that are not `needed`.
+    pub fn release_breakpoints(&mut self, needed: &[CounterId]) {
         let mut released = Vec::new();
         for (id, counter) in (0..).zip(&mut self.counters) {
             let is_open = !matches!(counter.way, Way::Closed);
@@ -135,6 +134,5 @@ impl Bank {
         }
         self.known
             .retain(|(_, slot)| slot.counter.is_none_or(|id| !released.contains(&id)));
-        !released.is_empty()
     }
 }

@@ -46,6 +46,7 @@ pub(crate) fn descriptor_budget() -> usize {
 }
 
 /// How much of the budget is left.
+#[cfg(feature = "sampling")]
 pub(crate) fn descriptors_left() -> usize {
     descriptor_budget().saturating_sub(OPEN.load(Relaxed))
 }

@@ -21,6 +21,7 @@ pub(crate) fn raw_nanos() -> u64 {
 }
 
 /// `CLOCK_MONOTONIC`.
+#[cfg(feature = "sampling")]
 pub(crate) fn monotonic_nanos() -> u64 {
     clock_nanos(libc::CLOCK_MONOTONIC).unwrap_or(0)
 }

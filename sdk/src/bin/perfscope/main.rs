@@ -1,0 +1,45 @@
+//! The `perfscope` command.
+
+#[cfg(target_os = "linux")]
+mod profiles;
+
+use std::error::Error;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Explain what this machine can count, and read what perfscope and perf have recorded.
+#[derive(Parser)]
+#[command(name = "perfscope", version)]
+enum Command {
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Profiles(profiles::Verb),
+}
+
+fn main() -> ExitCode {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let status =
+        run(Command::parse(), &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
+    status.unwrap_or_else(|error| {
+        // A reader that has had enough, such as `head`, is no failure.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        let _ = out
+            .flush()
+            .and_then(|()| writeln!(io::stderr(), "perfscope: {error}"));
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command, out: &mut dyn Write) -> Result<ExitCode, Box<dyn Error>> {
+    match command {
+        #[cfg(target_os = "linux")]
+        Command::Profiles(verb) => profiles::run(verb, out),
+    }
+}

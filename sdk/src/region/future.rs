@@ -1,0 +1,162 @@
+//! Regions that count a future only while it is polled.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::site::{Asked, Name, Site};
+use super::thread::{self, Call, Ending, Token};
+use crate::{Events, config};
+
+/// Profiles any future, as [`profile`](crate::profile) does an `async fn`.
+///
+/// ```
+/// use perfscope::ProfileFuture;
+///
+/// async fn serve(requests: Vec<impl Future<Output = ()>>) {
+///     for request in requests {
+///         request.profile("request").await;
+///     }
+/// }
+/// ```
+pub trait ProfileFuture: Future + Sized {
+    /// Counts the default events while this is polled, on whatever thread, and records one call of
+    /// the region `name` when it ends or is dropped. One that was never polled records nothing.
+    fn profile(self, name: impl Into<Cow<'static, str>>) -> Profiled<Self> {
+        Profiled::new(Place::computed(name.into(), None), self)
+    }
+
+    /// The same, counting `events`.
+    fn profile_with(self, name: impl Into<Cow<'static, str>>, events: &Events) -> Profiled<Self> {
+        Profiled::new(Place::computed(name.into(), Some(events.clone())), self)
+    }
+}
+
+impl<F: Future> ProfileFuture for F {}
+
+/// A site that a value owns.
+pub(super) enum Place {
+    Static(&'static Site<'static>),
+    Computed {
+        key: u64,
+        name: Cow<'static, str>,
+        events: Option<Events>,
+    },
+}
+
+impl Place {
+    #[inline]
+    pub fn computed(name: Cow<'static, str>, events: Option<Events>) -> Self {
+        let events_key = events
+            .as_ref()
+            .map_or(0, |events| events.fingerprint() | 1 << 63);
+        let (key, _) = Site::computed(&name, Asked::Typed(&[]), events_key);
+        Self::Computed { key, name, events }
+    }
+
+    /// Starts a stretch of `call`.
+    #[inline(always)]
+    pub fn enter(&self, call: &mut Call) -> Option<Token> {
+        if config::is_known_off() {
+            return None;
+        }
+        let token = match self {
+            Self::Static(site) => thread::enter(site.address(), site),
+            Self::Computed { key, name, events } => {
+                let events = events.as_ref().map_or(Asked::Typed(&[]), Asked::Parsed);
+                thread::enter(
+                    *key,
+                    &Site {
+                        name: Name::Computed(name),
+                        events,
+                    },
+                )
+            }
+        }?;
+        call.resume_inner();
+        Some(token)
+    }
+}
+
+/// One stretch of a call, which ends even if the future panics.
+struct Stretch<'a> {
+    token: Option<Token>,
+    call: &'a mut Call,
+    ending: Ending,
+}
+
+impl Drop for Stretch<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(token) = self.token {
+            thread::exit_poll(token, self.call, self.ending);
+        }
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// A future that is counted while it is polled. See [`ProfileFuture`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct Profiled<F> {
+        // None only while it is being dropped.
+        #[pin]
+        future: Option<F>,
+        place: Place,
+        call: Call,
+    }
+
+    impl<F> PinnedDrop for Profiled<F> {
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            if this.call.has_started() {
+                // Inside the region, so that the futures in this one end under it.
+                let token = this.place.enter(this.call);
+                let ending = Ending { is_poll: false, is_last: true };
+                let _stretch = Stretch { token, call: this.call, ending };
+                this.future.set(None);
+            }
+        }
+    }
+}
+
+impl<F> Profiled<F> {
+    #[inline(always)]
+    pub(super) fn new(place: Place, future: F) -> Self {
+        Self {
+            future: Some(future),
+            place,
+            call: Call::default(),
+        }
+    }
+}
+
+impl<F: Future> Future for Profiled<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let token = this.place.enter(this.call);
+        let mut stretch = Stretch {
+            token,
+            call: this.call,
+            ending: Ending {
+                is_poll: true,
+                is_last: true,
+            },
+        };
+        let poll = this
+            .future
+            .as_pin_mut()
+            .map_or(Poll::Pending, |future| future.poll(context));
+        stretch.ending.is_last = poll.is_ready();
+        poll
+    }
+}
+
+impl<F> fmt::Debug for Profiled<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Profiled").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,193 @@
+//! A place in the host's code that starts a region.
+
+use std::hash::BuildHasher;
+use std::panic::Location;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::{Error, Events};
+
+/// What a region counts, beyond the baseline, when it asks for nothing.
+const DEFAULT_EVENTS: &[&str] = &["cycles", "instructions", "cache-misses", "branch-misses"];
+
+/// A region's name and events. It is read only the first time that a thread meets its key.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'a> {
+    pub(super) name: Name<'a>,
+    pub(super) events: Asked<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Name<'a> {
+    /// The type name of an item inside the function.
+    Function(fn() -> &'static str),
+    Fixed(&'a str),
+    /// Made at run time, so that there may be any number of them.
+    Computed(&'a str),
+    /// Of a guard that the caller holds, and so may keep, move or leak.
+    Guard(&'a Location<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Asked<'a> {
+    /// In perf's syntax. None means the defaults.
+    Typed(&'a [&'a str]),
+    Parsed(&'a Events),
+}
+
+/// Events, and the texts that were meant to be some.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Wanted {
+    pub events: Events,
+    pub rejected: Vec<(String, Error)>,
+}
+
+impl<'a> Site<'a> {
+    pub const fn function(type_name: fn() -> &'static str, events: &'a [&'a str]) -> Self {
+        Self {
+            name: Name::Function(type_name),
+            events: Asked::Typed(events),
+        }
+    }
+
+    pub const fn named(name: &'a str, events: &'a [&'a str]) -> Self {
+        Self {
+            name: Name::Fixed(name),
+            events: Asked::Typed(events),
+        }
+    }
+
+    /// The key of a site in a `static`.
+    #[inline(always)]
+    pub(super) fn address(&'static self) -> u64 {
+        std::ptr::from_ref(self).addr() as u64
+    }
+
+    /// A site with a run-time name, and its key. `events_key` stands for `events`.
+    #[inline]
+    pub(super) fn computed(name: &'a str, events: Asked<'a>, events_key: u64) -> (u64, Self) {
+        (
+            FxBuildHasher.hash_one(name) ^ events_key,
+            Self {
+                name: Name::Computed(name),
+                events,
+            },
+        )
+    }
+
+    /// Whether a program can make any number of sites like this one.
+    pub(super) fn is_unbounded(&self) -> bool {
+        matches!(self.name, Name::Computed(_)) || matches!(self.events, Asked::Parsed(_))
+    }
+
+    pub(super) fn region_name(&self) -> String {
+        const LONGEST: usize = 1024;
+        let mut name = match self.name {
+            Name::Function(type_name) => function_name(type_name()),
+            Name::Fixed(name) | Name::Computed(name) => name.to_owned(),
+            Name::Guard(at) => format!("{}:{}:{}", at.file(), at.line(), at.column()),
+        };
+        if let Some((end, _)) = name.char_indices().nth(LONGEST) {
+            name.replace_range(end.., "…");
+        }
+        name
+    }
+
+    pub(super) fn wanted(&self) -> Wanted {
+        match self.events {
+            Asked::Typed([]) => Wanted::parse(DEFAULT_EVENTS),
+            Asked::Typed(texts) => Wanted::parse(texts),
+            Asked::Parsed(events) => Wanted {
+                events: events.clone(),
+                rejected: Vec::new(),
+            },
+        }
+    }
+}
+
+impl Wanted {
+    pub fn parse(texts: &[&str]) -> Self {
+        let mut wanted = Self::default();
+        for text in texts {
+            match text.parse() {
+                Ok(events) => wanted.events = wanted.events.join(&events),
+                Err(error) => wanted.rejected.push((text.trim().to_owned(), error)),
+            }
+        }
+        wanted
+    }
+}
+
+/// `module::Type::function`, from the type name of an item inside that function.
+fn function_name(item: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in split_outside_brackets(item, "::") {
+        let Some(inside) = segment
+            .strip_prefix('<')
+            .and_then(|rest| rest.strip_suffix('>'))
+        else {
+            segments.extend(Some(without_generics(segment)).filter(|name| !name.starts_with('{')));
+            continue;
+        };
+        // `<Type as Trait>`, `<impl Trait for Type>` or `<impl Type>`.
+        let own_type = match inside.strip_prefix("impl ") {
+            Some(rest) => split_outside_brackets(rest, " for ").pop(),
+            None => split_outside_brackets(inside, " as ").into_iter().next(),
+        };
+        let own_type = own_type.unwrap_or(inside);
+        let path = split_outside_brackets(own_type, "::");
+        match segments.is_empty() {
+            true => segments.push(without_generics(own_type)),
+            false if own_type.starts_with(char::is_alphabetic) => {
+                segments.extend(path.last().map(|name| without_generics(name)));
+            }
+            false => segments.push(without_generics(own_type)),
+        }
+    }
+    segments.pop();
+    segments.join("::").replace("r#", "")
+}
+
+fn without_generics(name: &str) -> String {
+    outside_brackets(name).map(|(_, c)| c).collect()
+}
+
+fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for (at, _) in outside_brackets(text) {
+        if at >= start && text[at..].starts_with(separator) {
+            pieces.push(&text[start..at]);
+            start = at + separator.len();
+        }
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+fn outside_brackets(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut depth = 0_usize;
+    text.char_indices().filter(move |&(at, c)| {
+        let closes = c == '>' && !text[..at].ends_with('-');
+        depth = (depth + usize::from(c == '<')).saturating_sub(closes.into());
+        depth == 0 && !closes
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn type_names_become_paths() {
+        for (item, name) in [
+            ("m::f::Here", "m::f"),
+            ("m::f::{{closure}}::Here", "m::f"),
+            ("m::T<_, fn() -> u8>::f::Here", "m::T::f"),
+            ("<m::T<a::B> as n::Tr<u8>>::f::Here", "m::T::f"),
+            ("m::<impl n::Tr for u8>::f::Here", "m::u8::f"),
+            ("m::<impl n::T<_>>::r#try::Here", "m::T::try"),
+            ("<&[m::T] as n::Tr>::f::Here", "&[m::T]::f"),
+        ] {
+            assert_eq!(super::function_name(item), name);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Measuring what a region costs, by running empty ones through the code that real ones use.
+
+use std::hint::black_box;
+use std::sync::Arc;
+
+use super::hot::{enter, exit};
+use super::life::with_thread;
+use super::plan::PlanId;
+use super::{MAX_DEPTH, Thread};
+use crate::counter::{BASELINE_COLUMNS, Coverage, Disturbances};
+use crate::region::guard::Guard;
+use crate::region::record::{Finished, NodeId};
+use crate::region::registry::Registry;
+use crate::region::site::Site;
+use crate::region::tally::Overhead;
+
+static SITE: Site = Site::named("(calibration)", &[]);
+/// The least of this many tries is one that nothing disturbed.
+const TRIES: usize = 6;
+
+/// Calibrates `plan` unless that has been done. The thread must be paused.
+pub(super) fn calibrate(plan: PlanId) {
+    let Some(Some(claims)) = with_thread(|thread| thread.begin_calibration(plan)) else {
+        return;
+    };
+    let own = least_around(|| ());
+    let nested = least_around(|| drop(Guard::enter(&SITE)));
+    let mut exact_only = [Vec::new(), Vec::new()];
+    if with_thread(|thread| thread.plans.all[plan].is_exact) == Some(true) {
+        let pause = || _ = with_thread(|thread| thread.pause_and_resume());
+        exact_only = [
+            least_around(pause),
+            least_around(|| drop(black_box(Guard::enter(&SITE).stop()))),
+        ];
+    } else {
+        // Its code is then paged in before a region can be charged for that.
+        Guard::enter(&SITE).stop();
+    }
+    let [paused, stopped] = exact_only;
+    with_thread(|thread| thread.end_calibration(plan, claims, [own, nested, paused, stopped]));
+}
+
+/// For each counted column, the least that a region around `body` reads.
+#[inline(always)]
+fn least_around(body: impl Fn()) -> Vec<Option<u64>> {
+    let mut least: Vec<Option<u64>> = Vec::new();
+    for _ in 0..TRIES {
+        let token = enter(SITE.address(), &SITE);
+        body();
+        let record = token.and_then(exit);
+        let call =
+            record.and_then(|at| with_thread(|thread| Finished::read(thread.journal.words_at(at))));
+        let samples = call.map(|call| call.samples).unwrap_or_default();
+        least.resize(least.len().max(samples.len()), None);
+        for (least, sample) in least.iter_mut().zip(samples) {
+            if sample.coverage == Coverage::Whole {
+                *least = Some(least.map_or(sample.value, |least| least.min(sample.value)));
+            }
+        }
+    }
+    least
+}
+
+/// What had been claimed before the empty regions claimed more.
+struct Claims {
+    node: NodeId,
+    wall: u64,
+    disturbances: Disturbances,
+    counters: Vec<u64>,
+}
+
+impl Thread {
+    fn pause_and_resume(&mut self) {
+        let pause = self.pause();
+        self.resume(pause);
+    }
+
+    fn begin_calibration(&mut self, plan: PlanId) -> Option<Claims> {
+        if self.depth + 2 > MAX_DEPTH
+            || std::mem::replace(&mut self.plans.all[plan].is_calibrated, true)
+        {
+            return None;
+        }
+        self.make_room_for_frame();
+        let node = self.add_node(Arc::clone(&Registry::get().overflow), plan, true, None);
+        self.children.insert((self.context, SITE.address()), node);
+        self.cache.insert(super::Edge {
+            key: SITE.address(),
+            ..*self.edge(node)
+        });
+        let probes = &self.probes[self.plans.all[plan].probes.clone()];
+        let counters = probes
+            .iter()
+            .map(|probe| self.bank.counter(probe.counter).claimed)
+            .collect();
+        Some(Claims {
+            node,
+            wall: self.claimed_wall,
+            disturbances: self.claimed,
+            counters,
+        })
+    }
+
+    fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [Vec<Option<u64>>; 4]) {
+        self.children
+            .remove(&(self.edge(claims.node).context, SITE.address()));
+        (self.claimed_wall, self.claimed) = (claims.wall, claims.disturbances);
+        let plan = &mut self.plans.all[plan];
+        let probes = &mut self.probes[plan.probes.clone()];
+        let mut overheads = Vec::new();
+        for (at, &column) in plan.columns[..BASELINE_COLUMNS + probes.len()]
+            .iter()
+            .enumerate()
+        {
+            let [own, nested, paused, stopped] = readings
+                .each_ref()
+                .map(|least| least.get(at).copied().flatten());
+            let beyond = |more: Option<u64>, less: Option<u64>| Some(more?.saturating_sub(less?));
+            let mut is_subtracted = false;
+            if let Some(counter) = at.checked_sub(BASELINE_COLUMNS) {
+                let probe = &mut probes[counter];
+                self.bank.counter(probe.counter).claimed = claims.counters[counter];
+                is_subtracted = self.bank.event(probe.counter).is_user_instructions();
+                if is_subtracted {
+                    [probe.own, probe.caller, probe.pause, probe.stop] = [
+                        own,
+                        beyond(nested, own),
+                        beyond(paused, own),
+                        beyond(stopped, nested),
+                    ]
+                    .map(|count| count.unwrap_or(0) as u32);
+                }
+            }
+            let both = own.zip(beyond(nested, own));
+            overheads.extend(both.map(|(own, caller)| Overhead {
+                column,
+                own,
+                caller,
+                is_subtracted,
+            }));
+        }
+        self.journal.books().overheads.extend(overheads);
+    }
+}

@@ -1,0 +1,249 @@
+//! Ending a region that was disturbed, is one stretch of several, or is not the innermost.
+//!
+//! Regions end innermost first, always. If a guard is dropped out of turn, those inside it are
+//! closed with it and opened again in its place, each carrying what it had counted.
+
+use std::sync::Arc;
+
+use super::carry::{Call, Carry, Suspended};
+use super::hot::{self, claim};
+use super::life::{Taken, put_back, retire, with_thread};
+use super::pause::Pause;
+use super::{Frame, Thread, tree};
+use crate::counter::{BASELINE_COLUMNS, Times};
+use crate::region::record::NodeId;
+use crate::region::site::Site;
+
+/// Past this many guards that outlived their region, the older half are taken to be leaked.
+const MOST_OUTLIVED: usize = 1024;
+
+/// How a stretch of a [`Call`] ends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ending {
+    /// Whether the stretch counts as a poll.
+    pub is_poll: bool,
+    /// Whether the call ends with it.
+    pub is_last: bool,
+}
+
+/// Ends the region of `token` as of `pause`, and gives the place of its record.
+pub(super) fn exit(
+    mut thread: Taken,
+    token: u64,
+    mut pause: Pause,
+    mut call: Option<(&mut Call, Ending)>,
+) -> Option<usize> {
+    let Some(index) = thread.frames[..thread.depth]
+        .iter()
+        .rposition(|frame| frame.token == token)
+    else {
+        thread.resume(pause);
+        put_back(thread);
+        return None;
+    };
+    let innermost = thread.frames[thread.depth - 1].header.node();
+    let had_breakpoints = thread.plan_of(innermost).has_breakpoints;
+    let mut inner = thread.lift(index + 1, &pause);
+    let frame = thread.frames[index];
+    let earlier = call.as_mut().and_then(|(call, _)| call.0.take());
+    let mut carry = thread.close(&pause, earlier);
+    carry.polls += u64::from(call.as_ref().is_some_and(|(_, ending)| ending.is_poll));
+    let mut record = None;
+    match call {
+        Some((call, Ending { is_last: false, .. })) => {
+            carry.inner = std::mem::take(&mut inner);
+            call.0 = Some(carry);
+        }
+        _ => {
+            record = Some(thread.record(frame.header.node(), carry, &pause));
+            inner = thread.mark_outlived(inner, &pause);
+        }
+    }
+    let will_reopen = !inner.is_empty();
+    thread.give_back_counters(had_breakpoints, &mut pause);
+    thread.resume(pause);
+    thread.charge(frame.probes(), |probe| probe.caller);
+    if thread.is_late && thread.depth == 0 && !will_reopen {
+        retire(thread);
+        return None;
+    }
+    put_back(thread);
+    if will_reopen {
+        reopen(inner);
+    }
+    record
+}
+
+/// Opens regions again, under their old tokens.
+pub(super) fn reopen(regions: Vec<Suspended>) {
+    for Suspended {
+        token,
+        origin,
+        carry,
+    } in regions
+    {
+        let Some(key) = tree::make_ready_again(&origin, carry.is_outlived) else {
+            continue;
+        };
+        if hot::enter(key, &Site::named(&origin.region.name, &[])).is_some() {
+            with_thread(|thread| {
+                let depth = thread.depth - 1;
+                thread.frames[depth].token = token;
+                thread.frames[depth].flags |= Frame::CAREFUL;
+                thread.outlived += usize::from(carry.is_outlived);
+                thread.notes[depth].carry = Some(carry);
+            });
+        }
+    }
+}
+
+impl Thread {
+    /// Closes the regions from `first` inwards, and gives them outermost first.
+    fn lift(&mut self, first: usize, pause: &Pause) -> Vec<Suspended> {
+        let mut lifted = Vec::new();
+        while self.depth > first {
+            let frame = self.frames[self.depth - 1];
+            let origin = Arc::clone(&self.nodes[frame.header.node() as usize].origin);
+            lifted.push(Suspended {
+                token: frame.token,
+                origin,
+                carry: self.close(pause, None),
+            });
+        }
+        lifted.reverse();
+        lifted
+    }
+
+    fn mark_outlived(&mut self, mut regions: Vec<Suspended>, pause: &Pause) -> Vec<Suspended> {
+        regions
+            .iter_mut()
+            .for_each(|region| region.carry.is_outlived = true);
+        let count = self.outlived + regions.len();
+        if count > MOST_OUTLIVED && !regions.is_empty() {
+            let is_outlived =
+                |notes: &super::Notes| notes.carry.as_ref().is_some_and(|carry| carry.is_outlived);
+            let first = self.notes[..self.depth]
+                .iter()
+                .position(is_outlived)
+                .unwrap_or(self.depth);
+            regions.splice(..0, self.lift(first, pause));
+            let mut excess = count - MOST_OUTLIVED / 2;
+            regions.retain(|region| {
+                let is_dropped = region.carry.is_outlived && excess > 0;
+                excess -= usize::from(is_dropped);
+                !is_dropped
+            });
+        }
+        regions
+    }
+
+    /// Pops the innermost region as of `pause`, and adds it to its earlier stretches.
+    fn close(&mut self, pause: &Pause, earlier: Option<Box<Carry>>) -> Box<Carry> {
+        let frame = self.frames[self.depth - 1];
+        let notes = &mut self.notes[self.depth - 1];
+        let (before, claimed) = (notes.totals, notes.claimed);
+        let noted = notes.carry.take();
+        self.outlived -= usize::from(noted.as_ref().is_some_and(|carry| carry.is_outlived));
+        let mut carry = match (noted, earlier) {
+            (Some(noted), Some(mut earlier)) => {
+                earlier.absorb(&noted);
+                earlier
+            }
+            (noted, earlier) => noted.or(earlier).unwrap_or_else(|| self.new_carry()),
+        };
+        carry.follow(
+            self.plan_of(frame.header.node()),
+            frame.start.wrapping_add(self.baseline.paused),
+        );
+        let (wall, exclusive) = self.pop(&frame, pause.now);
+        carry.parts[0].add(wall, exclusive);
+
+        if frame.flags & Frame::DISTURBED != 0 {
+            carry.is_disturbed = true;
+            for at in 0..BASELINE_COLUMNS - 1 {
+                let total = self.baseline.totals.0[at].saturating_sub(before.0[at]);
+                let part = &mut carry.parts[1 + at];
+                part.add(total, claim(&mut self.claimed.0[at], claimed.0[at], total));
+                if !self.baseline.is_sound {
+                    part.times = Times::LOST;
+                }
+            }
+        }
+
+        let (probes, parts) = (
+            &self.probes[frame.probes()],
+            &mut carry.parts[BASELINE_COLUMNS..],
+        );
+        for ((probe, mark), part) in probes
+            .iter()
+            .zip(&mut self.marks[self.marks_used - probes.len()..])
+            .zip(&mut *parts)
+        {
+            let (end, times) = pause
+                .held
+                .get(probe.counter)
+                .unwrap_or((mark.start, mark.times.plus(Times::LOST)));
+            mark.end = end;
+            // Running time is as of the last system call, so a whole stretch may show none.
+            let times = times.since(mark.times);
+            part.times = part.times.plus(Times {
+                running: times.running.max((times.missed == 0).into()),
+                ..times
+            });
+        }
+        self.pop_marks(&frame, |_, at, count, exclusive| {
+            parts[at].add(count, exclusive)
+        });
+        carry
+    }
+
+    /// Writes the record of a call that has been closed.
+    fn record(&mut self, node: NodeId, carry: Box<Carry>, pause: &Pause) -> usize {
+        let end = pause.now.wrapping_add(self.baseline.paused);
+        let at = self.journal.end();
+        let words = carry
+            .finished(node, self.plan_of(node), end)
+            .write(self.journal.words_at(at));
+        if self.journal.publish(at + words) {
+            self.journal.empty();
+        }
+        if self.nodes[node as usize].deducts_from_outer {
+            self.note_repeat(node, &carry);
+        }
+        self.recycle(carry);
+        at
+    }
+
+    /// Tells the nearest open call of the same region that this much of it is recorded already.
+    /// A guard that can be leaked cannot count on that call to add its cost.
+    fn note_repeat(&mut self, node: NodeId, call: &Carry) {
+        let region = |node: NodeId| self.nodes[node as usize].origin.region.id;
+        let is_same = |frame: &Frame| region(frame.header.node()) == region(node);
+        let Some(outer) = self.frames[..self.depth].iter().rposition(is_same) else {
+            return;
+        };
+        let frame = self.frames[outer];
+        let mut carry = self.notes[outer]
+            .carry
+            .take()
+            .unwrap_or_else(|| self.new_carry());
+        carry.follow(
+            self.plan_of(frame.header.node()),
+            frame.start.wrapping_add(self.baseline.paused),
+        );
+        carry.note_repeat(call);
+        self.notes[outer].carry = Some(carry);
+        self.frames[outer].flags |= Frame::CAREFUL;
+    }
+
+    /// Ends the regions that only `exit` can have left open at the end of the thread.
+    pub(super) fn end_open_regions(&mut self) {
+        let pause = self.pause();
+        while let Some(&frame) = self.frames[..self.depth].last() {
+            let carry = self.close(&pause, None);
+            if !self.nodes[frame.header.node() as usize].origin.is_movable {
+                self.record(frame.header.node(), carry, &pause);
+            }
+        }
+    }
+}

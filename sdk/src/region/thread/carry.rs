@@ -1,0 +1,280 @@
+//! A call that is made of several stretches: a future's polls, or a guard before and after the
+//! region around it ended.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::careful::Ending;
+use super::hot::write;
+use super::plan::Plan;
+use super::{Frame, Thread};
+use crate::counter::{BASELINE_COLUMNS, Times};
+use crate::region::record::{Finished, Kind, NodeId, QUIET_WORDS};
+use crate::region::registry::Origin;
+use crate::region::tally::{ColumnId, Sample};
+
+/// A call that is not open on any thread just now. It is empty until its first stretch ends.
+#[derive(Default)]
+pub(crate) struct Call(pub(super) Option<Box<Carry>>);
+
+/// What a call's stretches add up to so far.
+#[derive(Default)]
+pub(super) struct Carry {
+    /// Of the plan that `parts` follow, or 0 before the first stretch.
+    signature: u64,
+    /// On the clock, with nothing left out.
+    start: u64,
+    pub polls: u64,
+    /// Whether some stretch was not quiet.
+    pub is_disturbed: bool,
+    pub is_outlived: bool,
+    /// The baseline's columns, with time off the CPU for time on it, then the counters.
+    pub parts: SmallVec<[Part; 8]>,
+    /// Regions that were open inside a future when it last suspended, outermost first.
+    pub inner: Vec<Suspended>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Part {
+    column: ColumnId,
+    pub total: u64,
+    pub exclusive: u64,
+    /// How much of `total` recursive calls inside this one have recorded already.
+    pub repeated: u64,
+    pub times: Times,
+    /// Whether a stretch lacked this column.
+    is_partial: bool,
+    is_mixed: bool,
+}
+
+/// A region that is to be opened again.
+pub(super) struct Suspended {
+    pub token: u64,
+    pub origin: Arc<Origin>,
+    pub carry: Box<Carry>,
+}
+
+impl Call {
+    pub fn has_started(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Opens again what was open inside the call, which has just been entered.
+    #[inline]
+    pub fn resume_inner(&mut self) {
+        if let Some(carry) = self.0.as_mut().filter(|carry| !carry.inner.is_empty()) {
+            super::careful::reopen(std::mem::take(&mut carry.inner));
+        }
+    }
+
+    /// Whether a quiet stretch in `node` leaves the call quiet.
+    #[inline(always)]
+    pub(super) fn is_quiet_in(&self, thread: &Thread, node: NodeId) -> bool {
+        self.0.as_ref().is_none_or(|carry| {
+            !carry.is_disturbed && carry.signature == thread.nodes[node as usize].signature
+        })
+    }
+}
+
+impl Carry {
+    /// Makes `parts` those of `plan`, for a stretch from `start`.
+    pub fn follow(&mut self, plan: &Plan, start: u64) {
+        if self.signature == plan.signature {
+            return;
+        }
+        let columns = &plan.columns[..BASELINE_COLUMNS + plan.probes.len()];
+        if std::mem::replace(&mut self.signature, plan.signature) == 0 {
+            self.start = start;
+            self.parts.extend(columns.iter().map(|&column| Part {
+                column,
+                ..Part::default()
+            }));
+            return;
+        }
+        let unseen = Times {
+            running: 1,
+            missed: self.on_cpu().0.max(1),
+        };
+        let old = std::mem::take(&mut self.parts);
+        self.parts
+            .extend(columns.iter().enumerate().map(|(at, &column)| {
+                let same = old.iter().find(|part| part.column == column).copied();
+                same.unwrap_or_else(|| match at < BASELINE_COLUMNS {
+                    true => Part {
+                        column,
+                        is_mixed: true,
+                        ..old[at]
+                    },
+                    false => Part {
+                        column,
+                        times: unseen,
+                        is_partial: true,
+                        ..Part::default()
+                    },
+                })
+            }));
+        self.is_disturbed = true;
+    }
+
+    /// Adds the later part of a poll that was interrupted by a guard dropped out of turn.
+    pub fn absorb(&mut self, later: &Self) {
+        self.is_disturbed = true;
+        self.with_same_column(later, |part, later| {
+            part.add(later.total, later.exclusive);
+            part.repeated += later.repeated;
+            part.times = part.times.plus(later.times);
+        });
+    }
+
+    pub fn note_repeat(&mut self, inner: &Self) {
+        self.with_same_column(inner, |part, inner| part.repeated += inner.total);
+    }
+
+    fn with_same_column(&mut self, other: &Self, update: impl Fn(&mut Part, &Part)) {
+        for part in &mut self.parts {
+            other
+                .parts
+                .iter()
+                .find(|other| other.column == part.column)
+                .inspect(|other| update(part, other));
+        }
+    }
+
+    /// In total and exclusive.
+    fn on_cpu(&self) -> (u64, u64) {
+        let (wall, off) = (&self.parts[0], &self.parts[1]);
+        (
+            wall.total.saturating_sub(off.total),
+            wall.exclusive.saturating_sub(off.exclusive),
+        )
+    }
+
+    fn suspended(&self, end: u64) -> u64 {
+        match self.polls {
+            0 => 0,
+            _ => end
+                .saturating_sub(self.start)
+                .saturating_sub(self.parts[0].total),
+        }
+    }
+
+    /// The whole call, which ends in `node` at `end`.
+    pub fn finished(&self, node: NodeId, plan: &Plan, end: u64) -> Finished {
+        let on_cpu = self.on_cpu();
+        let samples =
+            self.parts
+                .iter()
+                .zip(&*plan.layout)
+                .enumerate()
+                .map(|(at, (part, column))| {
+                    let ((total, exclusive), repeated) = match at {
+                        1 => (on_cpu, self.parts[0].repeated.saturating_sub(part.repeated)),
+                        _ => ((part.total, part.exclusive), part.repeated),
+                    };
+                    let coverage = part
+                        .times
+                        .coverage(on_cpu.0, column.is_scalable && !part.is_partial);
+                    let [value, exclusive, fresh] =
+                        [total, exclusive.min(total), total.saturating_sub(repeated)]
+                            .map(|n| coverage.adjust(n));
+                    Sample {
+                        value,
+                        exclusive,
+                        fresh,
+                        coverage,
+                        is_mixed: part.is_mixed,
+                    }
+                });
+        let (start, polls) = (self.start, self.polls);
+        Finished {
+            node,
+            start,
+            polls,
+            suspended: self.suspended(end),
+            samples: samples.collect(),
+        }
+    }
+}
+
+impl Part {
+    #[inline(always)]
+    pub fn add(&mut self, total: u64, exclusive: u64) {
+        self.total = self.total.wrapping_add(total);
+        self.exclusive = self.exclusive.wrapping_add(exclusive);
+    }
+}
+
+impl Thread {
+    pub(super) fn new_carry(&mut self) -> Box<Carry> {
+        self.spare_carries.pop().unwrap_or_default()
+    }
+
+    pub(super) fn recycle(&mut self, mut carry: Box<Carry>) {
+        const MOST_SPARE: usize = 1024;
+        if self.spare_carries.len() < MOST_SPARE {
+            carry.parts.clear();
+            (carry.signature, carry.polls) = (0, 0);
+            (carry.is_disturbed, carry.is_outlived) = (false, false);
+            self.spare_carries.push(carry);
+        }
+    }
+
+    /// Ends a quiet stretch of a quiet call. If the call ends too, gives its record's place and
+    /// whether the journal is now full.
+    #[inline(always)]
+    pub(super) fn end_quiet_stretch(
+        &mut self,
+        frame: &Frame,
+        now: u64,
+        call: &mut Call,
+        ending: Ending,
+    ) -> Option<(usize, bool)> {
+        let header = frame.header.of_kind(Kind::QuietPolled);
+        let at = self.journal.end();
+        let counters = header.counters();
+        let polls_and_suspended = if ending.is_last && call.0.is_none() {
+            self.write_quiet(frame, now, counters, Kind::QuietPolled);
+            [ending.is_poll.into(), 0]
+        } else {
+            let carry = call.0.get_or_insert_with(|| self.first_carry(frame));
+            let (wall, exclusive) = self.pop(frame, now);
+            carry.parts[0].add(wall, exclusive);
+            carry.polls += u64::from(ending.is_poll);
+            if counters > 0 {
+                let parts = &mut carry.parts[BASELINE_COLUMNS..];
+                self.pop_marks(frame, |_, at, count, exclusive| {
+                    parts[at].add(count, exclusive)
+                });
+            }
+            let carry = call.0.take_if(|_| ending.is_last)?;
+            let (words, wall) = (self.journal.words_at(at), &carry.parts[0]);
+            write(words, [header.0, carry.start, wall.total, wall.exclusive]);
+            for (pair, part) in words[QUIET_WORDS..]
+                .chunks_exact(2)
+                .zip(&carry.parts[BASELINE_COLUMNS..])
+            {
+                write(pair, [part.total, part.exclusive]);
+            }
+            let figures = [
+                carry.polls,
+                carry.suspended(now.wrapping_add(self.baseline.paused)),
+            ];
+            self.recycle(carry);
+            figures
+        };
+        let end = QUIET_WORDS + 2 * counters;
+        write(&self.journal.words_at(at)[end..], polls_and_suspended);
+        Some((at, self.journal.publish(at + end + 2)))
+    }
+
+    #[inline(never)]
+    fn first_carry(&mut self, frame: &Frame) -> Box<Carry> {
+        let mut carry = self.new_carry();
+        carry.follow(
+            self.plan_of(frame.header.node()),
+            frame.start.wrapping_add(self.baseline.paused),
+        );
+        carry
+    }
+}

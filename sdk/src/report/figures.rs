@@ -1,0 +1,216 @@
+//! From totals and histograms to what can truly be said of them.
+
+use super::Report;
+use crate::counter::{Column, Coverage, look_up};
+use crate::region::{Buckets, ColumnId, Count, Tally, highest_in};
+use crate::{Error, ErrorKind, Reading, Source, Value};
+
+/// One event in one tally, which different threads may have counted in different columns.
+pub(crate) struct Figures<'a> {
+    /// The column that most calls had.
+    column: &'a Column,
+    counted: smallvec::SmallVec<[ColumnId; 2]>,
+    source: Option<Source>,
+    count: Count,
+    /// Of the whole tally, with the event or without.
+    calls: u64,
+}
+
+impl Report {
+    pub(crate) fn column(&self, id: ColumnId) -> &Column {
+        &self.snapshot.columns[id as usize]
+    }
+
+    /// The columns that finished calls had, in the order that they were first used.
+    pub(crate) fn used_columns(&self) -> Vec<(ColumnId, &Column)> {
+        let mut is_used = vec![false; self.snapshot.columns.len()];
+        let counts = self.totals.iter().flat_map(|tally| &tally.counts);
+        counts.for_each(|count| is_used[count.column as usize] = true);
+        (0..)
+            .zip(&self.snapshot.columns)
+            .filter(|&(id, _)| is_used[id as usize])
+            .collect()
+    }
+
+    /// One column for each event that was counted, wall time first.
+    pub(crate) fn counted_columns(&self) -> Vec<&Column> {
+        let mut columns: Vec<&Column> = Vec::new();
+        for (_, column) in self
+            .used_columns()
+            .into_iter()
+            .filter(|(_, column)| column.source.is_ok())
+        {
+            match columns
+                .iter_mut()
+                .find(|known| known.asked == column.asked || known.name == column.name)
+            {
+                // `cycles` that fell back finds `cycles:u` too.
+                Some(known) if column.asked != column.name => *known = column,
+                Some(_) => {}
+                None => columns.push(column),
+            }
+        }
+        columns
+    }
+
+    pub(crate) fn figures<'a>(
+        &'a self,
+        tally: &Tally,
+        event: &str,
+    ) -> Result<Figures<'a>, Reading> {
+        look_up(event, |name| {
+            let asked = self.gather(tally, |column| column.asked == name);
+            if asked
+                .as_ref()
+                .is_some_and(|asked| asked.count.calls >= tally.calls)
+            {
+                return asked;
+            }
+            let is_alias = |column: &Column| {
+                let opened_for = |other: &Column| other.asked == name && other.name == column.name;
+                column.asked == name
+                    || column.name == name
+                    || self.snapshot.columns.iter().any(opened_for)
+            };
+            self.gather(tally, is_alias)
+                .filter(|all| all.count.calls <= tally.calls)
+                .or(asked)
+        })
+    }
+
+    fn gather<'a>(
+        &'a self,
+        tally: &Tally,
+        is_wanted: impl Fn(&Column) -> bool,
+    ) -> Option<Figures<'a>> {
+        let wanted = || {
+            tally
+                .counts
+                .iter()
+                .filter(|count| is_wanted(self.column(count.column)))
+        };
+        let main =
+            wanted().max_by_key(|count| (self.column(count.column).source.is_ok(), count.calls))?;
+        let (counted, source, count) = Default::default();
+        let mut figures = Figures {
+            column: self.column(main.column),
+            counted,
+            source,
+            count,
+            calls: tally.calls,
+        };
+        for count in wanted() {
+            let column = self.column(count.column);
+            if let Ok(source) = column.source {
+                let is_mixed = column.name != figures.column.name
+                    || count.gaps.as_ref().is_some_and(|gaps| gaps.mixed > 0);
+                let source = if is_mixed { Source::Mixed } else { source };
+                figures.source = Some(figures.source.map_or(source, |other| other.and(source)));
+                figures.counted.push(count.column);
+                figures.count.merge(count);
+            }
+        }
+        Some(figures)
+    }
+}
+
+impl Figures<'_> {
+    pub fn total(&self) -> Reading {
+        if self.count.exclusive > self.count.total && self.count.gaps.is_none() {
+            let why = "it is part of the total of an outer call of the same region";
+            return Reading::unavailable(&self.column.name, Error::new(ErrorKind::NotCounted, why));
+        }
+        self.reading(self.count.total)
+    }
+
+    pub fn exclusive(&self) -> Reading {
+        self.reading(self.count.exclusive)
+    }
+
+    /// The reading of `sum`, which is the total or a part of it.
+    fn reading(&self, sum: u64) -> Reading {
+        let mut reading = self.column.reading(|| self.value(sum));
+        reading.source = reading.source.and(self.source);
+        reading
+    }
+
+    fn value(&self, sum: u64) -> Value {
+        let gaps = self.count.gaps.as_deref().cloned().unwrap_or_default();
+        let whole = self
+            .count
+            .calls
+            .saturating_sub(gaps.scaled + gaps.unscheduled + gaps.partial);
+        let coverage = (whole as f64 + gaps.covered as f64 / 1e6) / self.calls as f64;
+        if whole == self.calls {
+            return Value::Counted(sum);
+        }
+        if coverage == 0.0 {
+            return if gaps.unscheduled > 0 {
+                Coverage::Scaled(0.0)
+            } else {
+                Coverage::Partial(0.0)
+            }
+            .value(0);
+        }
+        if gaps.partial > 0 || self.count.calls < self.calls {
+            return Value::Partial {
+                count: sum,
+                coverage,
+            };
+        }
+        // Calls that missed their turn are short, like those that had a turn to themselves.
+        let total = self.count.total as f64;
+        let typical = match whole {
+            0 => total / gaps.scaled as f64,
+            _ => (total - gaps.scaled_total as f64) / whole as f64,
+        };
+        let factor = 1.0 + typical * gaps.unscheduled as f64 / total.max(1.0);
+        Value::Scaled {
+            estimate: (sum as f64 * factor).round() as u64,
+            coverage,
+        }
+    }
+
+    /// The highest count of a call that was counted throughout.
+    pub fn max(&self) -> Option<u64> {
+        let gaps = self
+            .count
+            .gaps
+            .as_ref()
+            .map_or(0, |gaps| gaps.scaled + gaps.unscheduled + gaps.partial);
+        (self.count.calls > gaps).then_some(self.count.max)
+    }
+
+    /// For each bucket with calls in it: its highest value, and how many. In ascending order.
+    pub fn distribution(&self, distributions: &[(ColumnId, Buckets)]) -> Vec<(u64, u64)> {
+        let own = distributions
+            .iter()
+            .filter(|(column, _)| self.counted.contains(column));
+        let mut buckets: Buckets = own.flat_map(|(_, buckets)| buckets).copied().collect();
+        buckets.sort();
+        let merged = buckets.chunk_by(|a, b| a.0 == b.0);
+        merged
+            .map(|same| {
+                (
+                    highest_in(same[0].0).min(self.count.max),
+                    same.iter().map(|b| b.1).sum(),
+                )
+            })
+            .collect()
+    }
+}
+
+/// The least value that `share` of the calls do not exceed.
+pub(crate) fn quantile(distribution: &[(u64, u64)], share: f64) -> Option<u64> {
+    let calls: u64 = distribution.iter().map(|&(_, calls)| calls).sum();
+    // The allowance is for products such as 0.07 * 100, which come out just above a whole number.
+    let rank = (share * calls as f64 - 1e-9).ceil() as u64;
+    let mut below = 0;
+    let found = distribution.iter().find(|&&(_, calls)| {
+        below += calls;
+        below >= rank
+    });
+    found
+        .filter(|_| (0.0..=1.0).contains(&share))
+        .map(|&(value, _)| value)
+}

@@ -1,0 +1,198 @@
+//! All threads merged into plain data, and what is derived from it.
+
+mod figures;
+mod names;
+mod notes;
+mod region;
+mod text;
+mod tree;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use once_cell::sync::OnceCell;
+
+pub use self::region::{Node, Region};
+use self::tree::Tree;
+use crate::region::{Snapshot, Tally};
+use crate::{Events, Metric, Scope};
+
+/// Every call that has finished so far, on every thread, live or ended.
+///
+/// ```
+/// #[perfscope::profile]
+/// fn parse(text: &str) -> Vec<&str> {
+///     text.split(',').collect()
+/// }
+///
+/// parse("a,b");
+/// let report = perfscope::report();
+/// println!("{report}");
+/// # #[cfg(not(perfscope_off))]
+/// assert_eq!(report.region("parse").unwrap().calls(), 1);
+/// ```
+pub fn report() -> Report {
+    Report::new(Arc::new(crate::region::snapshot()), None)
+}
+
+/// What [`report`] found. It prints as a call tree, with a table for each event.
+#[derive(Clone)]
+pub struct Report {
+    /// All else is derived from this.
+    pub(crate) snapshot: Arc<Snapshot>,
+    /// The one thread that it is narrowed to.
+    thread: Option<usize>,
+    tree: Tree,
+    /// For each of the snapshot's regions.
+    totals: Vec<Tally>,
+    metrics: OnceCell<Vec<Metric>>,
+}
+
+/// One thread's part of a [`Report`].
+///
+/// ```
+/// for thread in perfscope::report().threads() {
+///     println!("{} ({}):\n{}", thread.name(), thread.id(), thread.report());
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadReport<'a> {
+    report: &'a Report,
+    index: usize,
+}
+
+impl Report {
+    pub(crate) fn new(snapshot: Arc<Snapshot>, thread: Option<usize>) -> Self {
+        let threads = thread.map_or(&snapshot.threads[..], |thread| {
+            &snapshot.threads[thread..=thread]
+        });
+        let mut by_path = vec![Tally::default(); snapshot.paths.len()];
+        for (path, tally) in threads.iter().flat_map(|thread| &thread.tallies) {
+            by_path[*path as usize].merge(tally);
+        }
+        let mut totals = vec![Tally::default(); snapshot.regions.len()];
+        for (path, tally) in snapshot.paths.iter().zip(&by_path) {
+            totals[path.region as usize].merge(tally);
+        }
+        Self {
+            tree: Tree::new(&snapshot, by_path),
+            snapshot,
+            thread,
+            totals,
+            metrics: OnceCell::new(),
+        }
+    }
+
+    /// The region with this name, or the only one whose name ends so: `parse` or `Doc::parse` for
+    /// `app::Doc::parse`, and `main.rs:12` for a guard started there. None until a call has finished.
+    pub fn region(&self, name: &str) -> Option<Region<'_>> {
+        self.regions()
+            .find(|region| region.name() == name)
+            .or_else(|| {
+                let mut matches = self
+                    .regions()
+                    .filter(|region| names::ends_with(region.name(), name.trim()));
+                matches.next().filter(|_| matches.next().is_none())
+            })
+    }
+
+    /// Each region that has a finished call, over all its callers.
+    pub fn regions(&self) -> impl Iterator<Item = Region<'_>> {
+        let called = self
+            .totals
+            .iter()
+            .enumerate()
+            .filter(|(_, tally)| tally.calls > 0);
+        called.map(|(id, tally)| Region::new(self, id, tally))
+    }
+
+    /// The top of the call tree, costliest first.
+    pub fn roots(&self) -> impl Iterator<Item = Node<'_>> {
+        self.tree.roots.iter().map(|&index| Node::new(self, index))
+    }
+
+    /// The whole call tree, each node before its children.
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        self.tree.in_order().map(|index| Node::new(self, index))
+    }
+
+    /// The threads that finished a call. Those that ended before the last 256 stand as one, with id 0.
+    pub fn threads(&self) -> impl Iterator<Item = ThreadReport<'_>> {
+        let is_included = |&index: &usize| {
+            self.thread.is_none_or(|only| only == index)
+                && !self.snapshot.threads[index].tallies.is_empty()
+        };
+        (0..self.snapshot.threads.len())
+            .filter(is_included)
+            .map(|index| ThreadReport {
+                report: self,
+                index,
+            })
+    }
+
+    /// The names of the events that some region counted, wall time apart.
+    pub fn events(&self) -> Vec<&str> {
+        self.counted_columns()
+            .into_iter()
+            .skip(1)
+            .map(|column| column.name.as_str())
+            .collect()
+    }
+
+    /// The time since measuring began, or since the last [`reset`](crate::reset).
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_nanos(self.snapshot.elapsed)
+    }
+
+    /// Whose work a region's counts cover: the thread that runs it, not those that it hands work to.
+    pub fn scope(&self) -> Scope {
+        Scope::Thread
+    }
+
+    /// The metrics of every list of events that a region counted.
+    fn metrics(&self) -> &[Metric] {
+        self.metrics.get_or_init(|| {
+            let lists = self
+                .snapshot
+                .event_lists
+                .iter()
+                .filter_map(|list| list.parse::<Events>().ok());
+            let mut metrics: Vec<Metric> = Vec::new();
+            for metric in lists.flat_map(|list| list.metrics().to_vec()) {
+                if !metrics.contains(&metric) {
+                    metrics.push(metric);
+                }
+            }
+            metrics
+        })
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.regions()).finish()
+    }
+}
+
+impl<'a> ThreadReport<'a> {
+    /// The kernel's id of the thread.
+    pub fn id(&self) -> u32 {
+        self.report.snapshot.threads[self.index].id
+    }
+
+    /// The kernel's name for it, which is the first 15 bytes of Rust's.
+    pub fn name(&self) -> &'a str {
+        &self.report.snapshot.threads[self.index].name
+    }
+
+    /// Whether it had ended when the report was made.
+    pub fn has_ended(&self) -> bool {
+        self.report.snapshot.threads[self.index].has_ended
+    }
+
+    /// The calls that ended on this thread. It has no quantiles, as those are kept for all threads.
+    pub fn report(&self) -> Report {
+        Report::new(Arc::clone(&self.report.snapshot), Some(self.index))
+    }
+}
