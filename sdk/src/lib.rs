@@ -74,6 +74,7 @@ pub use config::{Mode, log_to_stderr, set_mode};
 pub use counter::{Derived, Group, Measurement, Process};
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
+pub use export::*;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub use memory::*;
 pub use perfscope_macros::profile;

@@ -1,7 +1,10 @@
 //! The `perfscope` command.
 
 #[cfg(target_os = "linux")]
+mod contention;
+#[cfg(target_os = "linux")]
 mod profiles;
+mod reports;
 
 use std::error::Error;
 use std::io::{self, BufWriter, Write};
@@ -16,6 +19,11 @@ enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Profiles(profiles::Verb),
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Contention(contention::Verb),
+    #[command(flatten)]
+    Reports(reports::Verb),
 }
 
 fn main() -> ExitCode {
@@ -41,5 +49,8 @@ fn run(command: Command, out: &mut dyn Write) -> Result<ExitCode, Box<dyn Error>
     match command {
         #[cfg(target_os = "linux")]
         Command::Profiles(verb) => profiles::run(verb, out),
+        #[cfg(target_os = "linux")]
+        Command::Contention(verb) => contention::run(verb, out),
+        Command::Reports(verb) => reports::run(verb, out),
     }
 }
