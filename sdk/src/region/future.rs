@@ -48,10 +48,8 @@ pub(super) enum Place {
 impl Place {
     #[inline]
     pub fn computed(name: Cow<'static, str>, events: Option<Events>) -> Self {
-        let events_key = events
-            .as_ref()
-            .map_or(0, |events| events.fingerprint() | 1 << 63);
-        let (key, _) = Site::computed(&name, Asked::Typed(&[]), events_key);
+        let (asked, events_key) = Asked::keyed(events.as_ref());
+        let (key, _) = Site::computed(&name, asked, events_key);
         Self::Computed { key, name, events }
     }
 
@@ -64,7 +62,7 @@ impl Place {
         let token = match self {
             Self::Static(site) => thread::enter(site.address(), site),
             Self::Computed { key, name, events } => {
-                let events = events.as_ref().map_or(Asked::Typed(&[]), Asked::Parsed);
+                let (events, _) = Asked::keyed(events.as_ref());
                 thread::enter(
                     *key,
                     &Site {
@@ -112,8 +110,8 @@ pin_project_lite::pin_project! {
             if this.call.has_started() {
                 // Inside the region, so that the futures in this one end under it.
                 let token = this.place.enter(this.call);
-                let ending = Ending { is_poll: false, is_last: true };
-                let _stretch = Stretch { token, call: this.call, ending };
+
+                let _stretch = Stretch { token, call: this.call, ending: Ending::Dropped };
                 this.future.set(None);
             }
         }
@@ -141,16 +139,15 @@ impl<F: Future> Future for Profiled<F> {
         let mut stretch = Stretch {
             token,
             call: this.call,
-            ending: Ending {
-                is_poll: true,
-                is_last: true,
-            },
+            ending: Ending::Ready,
         };
         let poll = this
             .future
             .as_pin_mut()
             .map_or(Poll::Pending, |future| future.poll(context));
-        stretch.ending.is_last = poll.is_ready();
+        if poll.is_pending() {
+            stretch.ending = Ending::Pending;
+        }
         poll
     }
 }

@@ -94,22 +94,19 @@ impl Counters {
     #[inline(always)]
     #[track_caller]
     pub fn start() -> Self {
-        Self::start_at(Location::caller(), Asked::Typed(&[]), 0)
+        Self::start_at(Location::caller(), None)
     }
 
     /// Starts counting `events`, beside the wall time, CPU time, faults and switches of every region.
     #[inline(always)]
     #[track_caller]
     pub fn start_with(events: &Events) -> Self {
-        Self::start_at(
-            Location::caller(),
-            Asked::Parsed(events),
-            events.fingerprint() | 1 << 63,
-        )
+        Self::start_at(Location::caller(), Some(events))
     }
 
     #[inline(always)]
-    fn start_at(place: &'static Location<'static>, events: Asked, events_key: u64) -> Self {
+    fn start_at(place: &'static Location<'static>, events: Option<&Events>) -> Self {
+        let (events, events_key) = Asked::keyed(events);
         let key = std::ptr::from_ref(place).addr() as u64 ^ events_key;
         Self(Guard::enter_as(|| {
             (

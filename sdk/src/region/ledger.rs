@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::batch::{Batch, Stream};
 use super::histograms::{Series, SharedRegion};
 use super::journal::{Books, Word};
-use super::record::{Finished, Header, Kind, QUIET_WORDS};
-use super::tally::{ColumnId, Count, Overhead, PathId, SlowCall, Tally};
+use super::record::{self, Finished, Header, Kind, QUIET_WORDS};
+use super::tally::{ColumnId, Count, Overhead, PathId, Sample, SlowCall, Tally};
+use super::timeline;
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
 /// What one thread has recorded.
@@ -50,7 +51,64 @@ struct Account {
     destination: Option<Destination>,
 }
 
+/// One finished call, for a timeline.
+pub(super) struct Span<'a> {
+    pub region: &'a Arc<SharedRegion>,
+    /// On the [`Clock`](crate::sys::Clock).
+    pub start: u64,
+    header: Header,
+    record: &'a [Word],
+    counts: &'a [Count],
+}
+
+impl Span<'_> {
+    /// For a future, that of its polls alone.
+    #[inline]
+    pub fn wall(&self) -> u64 {
+        record::sample(self.header, self.record, 0).value
+    }
+
+    /// Whether it never left the CPU, took no fault and was counted throughout.
+    #[inline]
+    pub fn is_quiet(&self) -> bool {
+        self.header.kind() != Kind::Full
+    }
+
+    /// How often it was polled, and the time between its polls.
+    #[inline]
+    pub fn polls_and_suspended(&self) -> (u64, u64) {
+        record::polls_and_suspended(self.header, self.record)
+    }
+
+    /// Its counted columns: wall time, CPU time, faults, switches, then any others.
+    #[inline]
+    pub fn samples(&self) -> impl Iterator<Item = (ColumnId, Sample)> {
+        let counted = self.counts[..BASELINE_COLUMNS + self.header.counters()]
+            .iter()
+            .enumerate();
+        counted.map(|(at, count)| (count.column, record::sample(self.header, self.record, at)))
+    }
+}
+
 impl Ledger {
+    fn spans<'a>(&'a self, mut words: &'a [Word]) -> impl Iterator<Item = Span<'a>> {
+        let records = std::iter::from_fn(move || {
+            let header = Header(words.first()?.get());
+            Some((header, words.split_off(..header.words())?))
+        });
+        records.filter_map(|(header, record)| {
+            let account = &self.accounts[header.node() as usize];
+            let region = &account.destination.as_ref()?.region;
+            Some(Span {
+                region,
+                start: record[1].get(),
+                header,
+                record,
+                counts: &account.tally.counts,
+            })
+        })
+    }
+
     pub fn new(thread: u32, name: String) -> Self {
         Self {
             thread,
@@ -193,6 +251,9 @@ impl Books for Ledger {
     fn fold(&mut self, mut words: &[Word]) {
         if words.is_empty() {
             return;
+        }
+        if timeline::is_on() {
+            timeline::offer(self.thread, &self.name, self.spans(words));
         }
         self.batch.size_for(self.accounts.len());
         while let Some(header) = words.first().map(|word| Header(word.get())) {

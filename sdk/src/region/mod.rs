@@ -14,8 +14,11 @@ mod record;
 mod registry;
 mod roster;
 mod site;
+#[cfg(feature = "tracing")]
+mod spans;
 mod tally;
 mod thread;
+mod timeline;
 #[cfg_attr(
     not(all(feature = "sampling", target_os = "linux")),
     path = "no_trail.rs"
@@ -29,6 +32,8 @@ pub use guard::{Counters, Guard};
 pub(crate) use histograms::{Buckets, SLOWEST_KEPT, highest_in};
 pub(crate) use registry::{OVERFLOW, Snapshot, over_limit};
 pub use site::Site;
+#[cfg(feature = "tracing")]
+pub use spans::RegionLayer;
 pub(crate) use tally::{ColumnId, Count, Gaps, Overhead, PathKind, SlowCall, Tally};
 pub(crate) use thread::unmeasured;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
@@ -95,6 +100,18 @@ pub fn require(events: &Events) -> Result<()> {
 /// when they end.
 pub fn reset() {
     unmeasured(|| Registry::get().clear());
+}
+
+/// Folds the calls that live threads have finished since their last batch.
+#[cfg(feature = "timeline")]
+pub(crate) fn settle_all() {
+    unmeasured(|| {
+        Registry::get()
+            .roster
+            .live()
+            .iter()
+            .for_each(|journal| drop(journal.settle()))
+    });
 }
 
 pub(crate) fn snapshot() -> Snapshot {

@@ -93,16 +93,11 @@ impl Finished {
     /// The record that `words` begin with.
     pub fn read(words: &[Word]) -> Self {
         let header = Header(words[0].get());
-        let word = |at: usize| words[at].get();
-        let (polls, suspended) = match header.kind() {
-            Kind::Quiet => (0, 0),
-            Kind::QuietPolled => (word(header.words() - 2), word(header.words() - 1)),
-            Kind::Full => (word(2), word(3)),
-        };
+        let (polls, suspended) = polls_and_suspended(header, words);
         let samples = (0..BASELINE_COLUMNS + header.counters()).map(|at| sample(header, words, at));
         Self {
             node: header.node(),
-            start: word(1),
+            start: words[1].get(),
             polls,
             suspended,
             samples: samples.collect(),
@@ -131,6 +126,16 @@ impl Finished {
             .for_each(|(word, value)| word.set(value));
         header.words()
     }
+}
+
+#[inline]
+pub(super) fn polls_and_suspended(header: Header, words: &[Word]) -> (u64, u64) {
+    let at = match header.kind() {
+        Kind::Quiet => return (0, 0),
+        Kind::QuietPolled => header.words() - 2,
+        Kind::Full => 2,
+    };
+    (words[at].get(), words[at + 1].get())
 }
 
 /// The column at `position` of the record that `words` begin with.

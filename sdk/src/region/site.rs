@@ -23,6 +23,8 @@ pub(super) enum Name<'a> {
     /// The type name of an item inside the function.
     Function(fn() -> &'static str),
     Fixed(&'a str),
+    #[cfg(feature = "tracing")]
+    InModule(&'a str, &'a str),
     /// Made at run time, so that there may be any number of them.
     Computed(&'a str),
     /// Of a guard that the caller holds, and so may keep, move or leak.
@@ -86,6 +88,8 @@ impl<'a> Site<'a> {
         let mut name = match self.name {
             Name::Function(type_name) => function_name(type_name()),
             Name::Fixed(name) | Name::Computed(name) => name.to_owned(),
+            #[cfg(feature = "tracing")]
+            Name::InModule(module, name) => format!("{module}::{name}"),
             Name::Guard(at) => format!("{}:{}:{}", at.file(), at.line(), at.column()),
         };
         if let Some((end, _)) = name.char_indices().nth(LONGEST) {
@@ -103,6 +107,17 @@ impl<'a> Site<'a> {
                 rejected: Vec::new(),
             },
         }
+    }
+}
+
+impl<'a> Asked<'a> {
+    /// `events` or else the defaults, and their part of a site's key.
+    #[inline(always)]
+    pub fn keyed(events: Option<&'a Events>) -> (Self, u64) {
+        // No address has the top bit, so the key of a site with events is never that of one without.
+        events.map_or((Self::Typed(&[]), 0), |events| {
+            (Self::Parsed(events), events.fingerprint() | 1 << 63)
+        })
     }
 }
 

@@ -18,12 +18,29 @@ use crate::region::site::Site;
 const MOST_OUTLIVED: usize = 1024;
 
 /// How a stretch of a [`Call`] ends.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Ending {
-    /// Whether the stretch counts as a poll.
-    pub is_poll: bool,
-    /// Whether the call ends with it.
-    pub is_last: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// A poll, which takes the regions that are open inside it along to the next.
+    Pending,
+    /// The last poll.
+    Ready,
+    /// The call ends with no poll.
+    Dropped,
+    /// A span is left for now, and what is open inside it stays open.
+    #[cfg(feature = "tracing")]
+    Left,
+}
+
+impl Ending {
+    #[inline(always)]
+    pub(super) fn polls(self) -> u64 {
+        matches!(self, Self::Pending | Self::Ready).into()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_last(self) -> bool {
+        matches!(self, Self::Ready | Self::Dropped)
+    }
 }
 
 /// Ends the region of `token` as of `pause`, and gives the place of its record.
@@ -47,18 +64,18 @@ pub(super) fn exit(
     let frame = thread.frames[index];
     let earlier = call.as_mut().and_then(|(call, _)| call.0.take());
     let mut carry = thread.close(&pause, earlier);
-    carry.polls += u64::from(call.as_ref().is_some_and(|(_, ending)| ending.is_poll));
+    carry.polls += call.as_ref().map_or(0, |(_, ending)| ending.polls());
     let mut record = None;
     match call {
-        Some((call, Ending { is_last: false, .. })) => {
-            carry.inner = std::mem::take(&mut inner);
+        Some((call, ending)) if !ending.is_last() => {
+            if ending == Ending::Pending {
+                carry.inner = std::mem::take(&mut inner);
+            }
             call.0 = Some(carry);
         }
-        _ => {
-            record = Some(thread.record(frame.header.node(), carry, &pause));
-            inner = thread.mark_outlived(inner, &pause);
-        }
+        _ => record = Some(thread.record(frame.header.node(), carry, &pause)),
     }
+    let inner = thread.mark_outlived(inner, &pause);
     let will_reopen = !inner.is_empty();
     thread.give_back_counters(had_breakpoints, &mut pause);
     thread.resume(pause);

@@ -60,6 +60,17 @@ impl Call {
         self.0.is_some()
     }
 
+    /// One call of `polls`, from several that ran side by side.
+    #[cfg(feature = "tracing")]
+    pub fn joined(calls: impl IntoIterator<Item = Self>, polls: u64) -> Self {
+        let mut carries = calls.into_iter().filter_map(|call| call.0);
+        Self(carries.next().map(|mut first| {
+            carries.for_each(|other| first.absorb(&other));
+            first.polls = polls;
+            first
+        }))
+    }
+
     /// Opens again what was open inside the call, which has just been entered.
     #[inline]
     pub fn resume_inner(&mut self) {
@@ -117,9 +128,10 @@ impl Carry {
         self.is_disturbed = true;
     }
 
-    /// Adds the later part of a poll that was interrupted by a guard dropped out of turn.
+    /// Adds other stretches of the same call.
     pub fn absorb(&mut self, later: &Self) {
         self.is_disturbed = true;
+        self.start = self.start.min(later.start);
         self.with_same_column(later, |part, later| {
             part.add(later.total, later.exclusive);
             part.repeated += later.repeated;
@@ -233,21 +245,21 @@ impl Thread {
         let header = frame.header.of_kind(Kind::QuietPolled);
         let at = self.journal.end();
         let counters = header.counters();
-        let polls_and_suspended = if ending.is_last && call.0.is_none() {
+        let polls_and_suspended = if ending.is_last() && call.0.is_none() {
             self.write_quiet(frame, now, counters, Kind::QuietPolled);
-            [ending.is_poll.into(), 0]
+            [ending.polls(), 0]
         } else {
             let carry = call.0.get_or_insert_with(|| self.first_carry(frame));
             let (wall, exclusive) = self.pop(frame, now);
             carry.parts[0].add(wall, exclusive);
-            carry.polls += u64::from(ending.is_poll);
+            carry.polls += ending.polls();
             if counters > 0 {
                 let parts = &mut carry.parts[BASELINE_COLUMNS..];
                 self.pop_marks(frame, |_, at, count, exclusive| {
                     parts[at].add(count, exclusive)
                 });
             }
-            let carry = call.0.take_if(|_| ending.is_last)?;
+            let carry = call.0.take_if(|_| ending.is_last())?;
             let (words, wall) = (self.journal.words_at(at), &carry.parts[0]);
             write(words, [header.0, carry.start, wall.total, wall.exclusive]);
             for (pair, part) in words[QUIET_WORDS..]
