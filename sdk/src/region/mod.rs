@@ -18,7 +18,7 @@ mod site;
 mod spans;
 mod tally;
 mod thread;
-mod timeline;
+pub(crate) mod timeline;
 #[cfg_attr(
     not(all(feature = "sampling", target_os = "linux")),
     path = "no_trail.rs"
