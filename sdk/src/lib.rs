@@ -25,7 +25,7 @@
 //! | what a function or block costs | [`profile`], [`scope!`], [`Counters`], then [`report`] |
 //! | the same for a future | [`profile`] on an `async fn`, or [`ProfileFuture`] |
 //! | the counts of this thread, or of all, with no report | [`Group`], [`Process`] |
-//! | why an event cannot be counted here | [`Reading`], [`require`] |
+//! | why an event cannot be counted here | [`Reading`], [`require`], [`doctor`] |
 //!
 //! # Three rules
 //!
@@ -56,6 +56,7 @@ mod config;
 mod counter;
 #[cfg(feature = "criterion")]
 pub mod criterion;
+mod doctor;
 mod error;
 mod event;
 mod export;
@@ -72,6 +73,7 @@ mod text;
 
 pub use config::{Mode, log_to_stderr, set_mode};
 pub use counter::{Derived, Group, Measurement, Process};
+pub use doctor::{Check, Diagnosis, Finding, ListedEvent, Listing, doctor, list_events};
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
 pub use export::*;

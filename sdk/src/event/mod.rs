@@ -103,11 +103,13 @@ impl Event {
         self.options().label.as_deref()
     }
 
+    #[cfg(all(feature = "sampling", target_os = "linux"))]
     pub(crate) fn rate(&self) -> Option<Rate> {
         self.options().rate
     }
 
     /// The `P` modifier: sample with the highest `precise_ip` that opens.
+    #[cfg(all(feature = "sampling", target_os = "linux"))]
     pub(crate) fn wants_most_precise(&self) -> bool {
         self.options().most_precise
     }

@@ -97,12 +97,6 @@ impl Event {
         self.alias().and_then(|alias| alias.scale).unwrap_or(1.0)
     }
 
-    /// The CPU that it is bound to, if that is exactly one.
-    pub(crate) fn cpu(&self) -> Option<u32> {
-        let cpus = &self.options().cpus;
-        cpus.first().copied().filter(|_| cpus.len() == 1)
-    }
-
     /// Whether some kind of core cannot count it, so that time on those cores must not be scaled up.
     pub(super) fn skips_some_cores(&self) -> bool {
         self.class() == Class::Hardware && self.per_pmu().count() < self.machine().cores().len()

@@ -4,9 +4,13 @@
 mod data;
 mod fixture;
 mod grammar;
+mod live;
 mod machines;
 mod metrics;
+mod pmu;
 mod round_trip;
+mod tools;
+mod work;
 
 use perf_event_open_sys::bindings::perf_event_attr;
 

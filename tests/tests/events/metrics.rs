@@ -157,9 +157,9 @@ fn slots_leads_top_down_events_on_the_cores_that_have_it() {
     assert_eq!(
         plan(&fixture.machine(), "topdown-retiring,cycles"),
         [
-            "cpu_core: slots topdown-retiring",
+            "cpu_core: slots cpu_core/topdown-retiring/",
             "cpu_core: cycles",
-            "cpu_atom: topdown-retiring",
+            "cpu_atom: cpu_atom/topdown-retiring/",
             "cpu_atom: cycles"
         ]
     );

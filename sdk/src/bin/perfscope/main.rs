@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod contention;
+mod events;
 #[cfg(target_os = "linux")]
 mod profiles;
 mod reports;
@@ -16,6 +17,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "perfscope", version)]
 enum Command {
+    #[command(flatten)]
+    Events(events::Verb),
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Profiles(profiles::Verb),
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &mut dyn Write) -> Result<ExitCode, Box<dyn Error>> {
     match command {
+        Command::Events(verb) => events::run(verb, out),
         #[cfg(target_os = "linux")]
         Command::Profiles(verb) => profiles::run(verb, out),
         #[cfg(target_os = "linux")]

@@ -1,0 +1,149 @@
+//! The known events, and which of them open.
+
+use std::fmt;
+
+use super::without_subject;
+use crate::text::{self, Align, Table};
+use crate::{Error, Group, KnownEvent, Machine, Result, Value};
+
+/// Closing a tracepoint waits for the kernel, often for tens of milliseconds.
+const MOST_TRACEPOINTS_TRIED: usize = 32;
+
+/// Events that this machine knows. It prints as `perfscope list` does.
+///
+/// See [`list_events`] for an example.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    events: Vec<ListedEvent>,
+    /// An unfiltered listing only counts the tracepoints, or says why it cannot.
+    tracepoints: Option<Result<usize>>,
+}
+
+/// A known event, and what came of opening it.
+///
+/// See [`list_events`] for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedEvent {
+    /// Its name and description.
+    pub known: KnownEvent,
+    /// Why it cannot be counted, or else how it differs from what was asked, as in `as cycles:u`,
+    /// which is mostly empty. `None` for a tracepoint that was not tried.
+    pub opened: Option<Result<String>>,
+}
+
+/// Tries each event that [`Machine::known_events`] gives for `filter`.
+///
+/// The empty filter leaves tracepoints out, and a filter tries only the first 32 that it matches.
+///
+/// # Errors
+///
+/// As for [`Machine::known_events`].
+///
+/// ```
+/// for event in perfscope::list_events("faults")?.events() {
+///     if let Some(Err(why)) = &event.opened {
+///         println!("no {}: {why}", event.known.name);
+///     }
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
+pub fn list_events(filter: &str) -> Result<Listing> {
+    let machine = Machine::host();
+    let is_unfiltered = filter.trim().is_empty();
+    let (mut events, mut tracepoints) = (Vec::new(), 0);
+    for known in machine.known_events(filter)? {
+        let is_tracepoint = known.category == "tracepoint";
+        tracepoints += usize::from(is_tracepoint);
+        if !(is_tracepoint && is_unfiltered) {
+            let is_tried = !is_tracepoint || tracepoints <= MOST_TRACEPOINTS_TRIED;
+            events.push(ListedEvent {
+                opened: is_tried.then(|| open(&known.name)),
+                known,
+            });
+        }
+    }
+    let tracepoints = match machine.check_tracefs() {
+        Ok(()) => is_unfiltered.then_some(Ok(tracepoints)),
+        Err(why) => (is_unfiltered || events.is_empty()).then_some(Err(why)),
+    };
+    Ok(Listing {
+        events,
+        tracepoints,
+    })
+}
+
+fn open(list: &str) -> Result<String> {
+    let events = list.parse()?;
+    let group = Group::open(&events).map_err(|error| without_subject(&error))?;
+    let mut remarks = Vec::new();
+    for (asked, reading) in events.iter().zip(group.read().readings()) {
+        match (reading.value(), reading.source()) {
+            (Value::Unavailable(_), _) => remarks.push(format!("without {asked}")),
+            (_, Some(source)) if source != crate::Source::Perf => {
+                remarks.push(format!("from {source}"))
+            }
+            _ if reading.name() != asked.to_string() => {
+                remarks.push(format!("as {}", reading.name()))
+            }
+            _ => {}
+        }
+    }
+    remarks.dedup();
+    Ok(remarks.join(", "))
+}
+
+impl Listing {
+    /// The events, by category.
+    pub fn events(&self) -> &[ListedEvent] {
+        &self.events
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = text::line_width();
+        let mut table = Table::new([Align::Left; 3]);
+        let mut descriptions = Vec::new();
+        let mut refused: Vec<(Error, Vec<String>)> = Vec::new();
+        for ListedEvent { known, opened } in &self.events {
+            let remark = match opened {
+                Some(Err(why)) => {
+                    text::group(&mut refused, why, &known.name);
+                    continue;
+                }
+                Some(Ok(remark)) if remark.is_empty() => "opens".into(),
+                Some(Ok(remark)) => format!("opens {remark}"),
+                None => "not tried".into(),
+            };
+            table.row([known.name.clone(), known.category.into(), remark]);
+            descriptions.push(&known.description);
+        }
+        // Names are never cut, since they are there to be copied.
+        let table_width = table.width();
+        for (row, description) in table.to_string().lines().zip(descriptions) {
+            writeln!(
+                f,
+                "{}",
+                format!("{row:table_width$}  {}", text::escape(description)).trim_end()
+            )?;
+        }
+        for (why, names) in refused {
+            writeln!(f)?;
+            text::paragraph(f, &format!("Unavailable: {why}."), width)?;
+            text::paragraph(f, &names.join(" "), width)?;
+        }
+        if self.events.is_empty() {
+            writeln!(f, "No event matches.")?;
+        }
+        let note = match &self.tracepoints {
+            Some(Ok(count)) => format!(
+                "There are {count} tracepoints: see `perfscope list tracepoint` or `perfscope list sched:`."
+            ),
+            Some(Err(why)) => format!("Not listed: {why}."),
+            None => return Ok(()),
+        };
+        writeln!(f)?;
+        text::paragraph(f, &note, width)
+    }
+}
