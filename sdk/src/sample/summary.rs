@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub struct SampledEvent {
     pub(crate) name: String,
     pub(crate) attr: perf_event_attr,
-    /// The name in a file, where it says more than the attr does.
+    /// The name in a file, where it is not the one that the attr gives.
     pub(crate) recorded_as: Option<String>,
     pub(crate) samples: u64,
     pub(crate) period: u64,

@@ -11,8 +11,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::record::{Map, Mode, Record, Task};
-use super::symbols::{Binary, Origin};
+use super::record::{FileId, Map, Mode, Record, Task};
+use super::symbols::{Binary, OWN_PROGRAM, Origin, Stamp};
 pub(crate) use host::Provenance;
 pub(crate) use mapping::{Backing, KERNEL, Mapping, VDSO};
 pub(crate) use space::Space;
@@ -52,7 +52,10 @@ pub(crate) struct Machine {
     spaces: FxHashMap<i32, Arc<Space>>,
     kernel: Space,
     binaries: FxHashMap<Origin, Arc<Binary>>,
+    program_code: Option<std::ops::Range<u64>>,
     copied_mappings: usize,
+    /// Counts the changes to any address space.
+    changes: u32,
     missed: Cell<bool>,
 }
 
@@ -69,7 +72,10 @@ impl Machine {
 
     /// This process, with the running kernel.
     pub(super) fn own() -> Self {
-        let mut machine = Self::default();
+        let mut machine = Self {
+            program_code: own_maps::program_code(),
+            ..Self::default()
+        };
         machine.map(&Map {
             mode: Mode::Kernel,
             executable: true,
@@ -165,6 +171,7 @@ impl Machine {
                 .get(&parent.pid)
                 .filter(|_| copies_maps)
                 .cloned();
+            self.changes = self.changes.wrapping_add(1);
             self.spaces.insert(child.pid, space.unwrap_or_default());
         }
     }
@@ -186,9 +193,43 @@ impl Machine {
             self.copied_mappings += space.len();
         }
         Arc::make_mut(space).insert(mapping);
+        if map.executable && matches!(backing, Backing::Anonymous { .. }) {
+            self.restore_program_code(map);
+        }
+    }
+
+    /// A program that moves its code onto huge pages leaves anonymous memory where its file was.
+    fn restore_program_code(&mut self, anonymous: &Map<'_>) -> Option<()> {
+        let code = self.program_code.clone()?;
+        let start = anonymous.start.max(code.start);
+        let end = (anonymous.start + anonymous.length).min(code.end);
+        let length = end.checked_sub(start).filter(|&length| length > 0)?;
+        let (path, stamp) = (
+            std::fs::read_link(OWN_PROGRAM).ok()?,
+            Stamp::of(OWN_PROGRAM.as_ref())?,
+        );
+        if anonymous.file.inode == stamp.inode {
+            return None;
+        }
+        let first_offset = Binary::new(Origin::Mapped(path.clone(), stamp))
+            .image()?
+            .code_offset()?;
+        self.map(&Map {
+            start,
+            length,
+            offset: first_offset + (start - code.start),
+            file: FileId {
+                inode: stamp.inode,
+                ..FileId::default()
+            },
+            path: path.as_os_str().as_encoded_bytes(),
+            ..*anonymous
+        });
+        Some(())
     }
 
     fn mapping_for(&mut self, map: &Map<'_>, backing: Backing) -> Arc<Mapping> {
+        self.changes = self.changes.wrapping_add(1);
         let origin = map
             .executable
             .then(|| host::origin(map, backing, self.provenance.as_ref()));
@@ -243,6 +284,7 @@ impl Machine {
     pub fn view(&self, pid: i32) -> View<'_> {
         View {
             machine: self,
+            pid,
             user: self.spaces.get(&pid).map(|space| &**space),
         }
     }
@@ -272,10 +314,16 @@ fn is_anonymous(path: &[u8]) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View<'a> {
     machine: &'a Machine,
+    pid: i32,
     user: Option<&'a Space>,
 }
 
 impl<'a> View<'a> {
+    /// Views of one version find the same mappings.
+    pub fn version(self) -> u64 {
+        u64::from(self.machine.changes) << 32 | u64::from(self.pid.cast_unsigned())
+    }
+
     pub fn mapping(self, mode: Mode, address: u64) -> Option<&'a Arc<Mapping>> {
         match mode {
             Mode::Kernel => self.machine.kernel.find(address),

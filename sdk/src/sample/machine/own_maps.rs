@@ -43,3 +43,16 @@ fn parse_line(line: &[u8], pid: i32) -> Option<Map<'_>> {
         },
     })
 }
+
+/// Where the kernel loaded this program's code.
+pub(super) fn program_code() -> Option<std::ops::Range<u64>> {
+    /// `startcode` is field 26, and the name, which may hold anything, is field 2.
+    const AFTER_NAME: usize = 26 - 3;
+    let stat = std::fs::read("/proc/thread-self/stat").ok()?;
+    let fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let mut fields = fields
+        .split_whitespace()
+        .skip(AFTER_NAME)
+        .map_while(|field| field.parse().ok());
+    Some(fields.next()?..fields.next()?)
+}

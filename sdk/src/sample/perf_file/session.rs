@@ -185,16 +185,26 @@ fn string(bytes: &mut Cursor<'_>) -> Option<String> {
 
 /// Names an event from its attr, unless that holds numbers that only the recording machine knows.
 fn name(event: &mut SampledEvent) {
-    let (portable, descriptive) = match event.attr.type_ {
-        abi::PERF_TYPE_HARDWARE | abi::PERF_TYPE_HW_CACHE => (event.attr.config >> 32 == 0, true),
-        abi::PERF_TYPE_SOFTWARE | abi::PERF_TYPE_BREAKPOINT => (true, true),
-        abi::PERF_TYPE_RAW => (true, false),
-        _ => (false, false),
+    let mut attr = event.attr;
+    let is_portable = match attr.type_ {
+        abi::PERF_TYPE_HARDWARE | abi::PERF_TYPE_HW_CACHE => attr.config >> 32 == 0,
+        kind => [
+            abi::PERF_TYPE_SOFTWARE,
+            abi::PERF_TYPE_BREAKPOINT,
+            abi::PERF_TYPE_RAW,
+        ]
+        .contains(&kind),
     };
     let recorded = event.recorded_as.take();
+    // perf leaves out virtual machines' guests unasked.
+    let modifiers = recorded.as_ref().and_then(|name| name.rsplit_once(':'));
+    if attr.exclude_host() == 0 && !modifiers.is_some_and(|(_, modifiers)| modifiers.contains('H'))
+    {
+        attr.set_exclude_guest(0);
+    }
     event.name = match &recorded {
-        Some(recorded) if !portable => recorded.clone(),
-        _ => Event::from_attr(&event.attr).to_string(),
+        Some(recorded) if !is_portable => recorded.clone(),
+        _ => Event::from_attr(&attr).to_string(),
     };
-    event.recorded_as = recorded.filter(|recorded| !descriptive && *recorded != event.name);
+    event.recorded_as = recorded.filter(|recorded| *recorded != event.name);
 }

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Access, Context, Entry, Frame, Node, Profile, Same, Tick};
+use super::tree::Tree;
+use super::{Access, Context, Entry, Profile, Same, Tick};
+use crate::region::Trail;
 use crate::sample::Sink;
-use crate::sample::machine::{Machine, Thread, View};
+use crate::sample::machine::{Machine, Thread};
 use crate::sample::record::{Mode, Sample, Task};
 use crate::sample::summary::Summary;
 use crate::sample::unwind::{Pc, Unwinder};
 
-/// How many items a profile of this process holds before it starts to leave out detail, which
-/// keeps it under about 100 MB however long it runs.
-const LIMIT: usize = 1 << 18;
+/// Each time that a profile of this process has grown by this many items, samples lose more detail.
+const ITEMS_IN_A_STAGE: usize = 1 << 17;
 
 /// How many samples keep their own time.
 const MOST_TICKS: usize = 1 << 19;
@@ -28,12 +29,26 @@ enum Loss {
     Everything,
 }
 
+/// What decides a [`Context`], as plain numbers. The context keeps what the addresses point to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ContextKey {
+    event: usize,
+    thread: usize,
+    region: usize,
+    cpu: Option<u32>,
+    page_sizes: [u64; 2],
+    address: u64,
+    /// Which binary owns an address can change with the mappings.
+    owner: usize,
+    source: Option<u64>,
+    cut: bool,
+}
+
 #[derive(Default)]
 struct Indexes {
-    contexts: FxHashMap<Context, u32>,
-    /// With the address of the frame's mapping.
-    frames: FxHashMap<(Pc, usize), u32>,
-    nodes: FxHashMap<Node, u32>,
+    tree: Tree,
+    contexts: FxHashMap<ContextKey, u32>,
+    last_context: Option<(ContextKey, u32)>,
     entries: FxHashMap<(u32, u32), u32>,
 }
 
@@ -41,16 +56,17 @@ pub(crate) struct Collector {
     profile: Profile,
     indexes: Indexes,
     unwinder: Unwinder,
-    is_bounded: bool,
+    /// There is one if this process is being sampled.
+    trail: Option<Trail>,
     blurred: u64,
     nobody: Arc<Thread>,
 }
 
 impl Collector {
-    /// For a recording with no end.
+    /// For a recording of this process, which may have no end.
     pub fn bounded() -> Self {
         Self {
-            is_bounded: true,
+            trail: Some(Trail::start()),
             ..Self::unbounded()
         }
     }
@@ -61,7 +77,7 @@ impl Collector {
             profile: Profile::default(),
             indexes: Indexes::default(),
             unwinder: Unwinder::default(),
-            is_bounded: false,
+            trail: None,
             blurred: 0,
             nobody: Thread::new(Task::UNKNOWN, Some("[unknown]".into())),
         }
@@ -71,10 +87,10 @@ impl Collector {
     pub fn take(&mut self, mut summary: Summary) -> Profile {
         let blurred = std::mem::take(&mut self.blurred);
         if blurred > 0 {
-            let note = format!(
-                "the profile was full, so {blurred} samples lack their thread and callers; take profiles more often"
-            );
-            summary.coverage.notes.push(note);
+            summary.coverage.notes.push(format!(
+                "the profile was full, so {blurred} samples lack their thread and callers; \
+                 take profiles more often"
+            ));
         }
         self.indexes = Indexes::default();
         Profile {
@@ -92,8 +108,8 @@ impl Collector {
         } = &self.profile;
         // Weighted by size. The later stages leave room for what the earlier ones still add.
         let items = contexts.len() + entries.len() / 4 + nodes.len() / 4;
-        match items * 2 / LIMIT {
-            _ if !self.is_bounded => Loss::Nothing,
+        match items / ITEMS_IN_A_STAGE {
+            _ if self.trail.is_none() => Loss::Nothing,
             0 => Loss::Nothing,
             1 => Loss::DataAddress,
             2 => Loss::ThreadAndCallers,
@@ -101,30 +117,66 @@ impl Collector {
         }
     }
 
-    fn context(&self, sample: &Sample<'_>, machine: &mut Machine, loss: Loss) -> Context {
+    fn context(
+        &mut self,
+        sample: &Sample<'_>,
+        machine: &mut Machine,
+        loss: Loss,
+        cut: bool,
+    ) -> u32 {
         let is_whole = loss < Loss::ThreadAndCallers;
-        let thread = Arc::clone(if is_whole {
+        let address = sample.address.filter(|_| loss < Loss::DataAddress);
+        let owner = address.and_then(|address| {
+            machine
+                .view(sample.task.pid)
+                .owner_of_data(address)
+                .cloned()
+        });
+        let thread = if is_whole {
             machine.thread(sample.task)
         } else {
             &self.nobody
-        });
-        let address = sample.address.filter(|_| loss < Loss::DataAddress);
-        let owner =
-            address.and_then(|address| machine.view(sample.task.pid).owner_of_data(address));
-        Context {
+        };
+        let region = (self.trail.as_ref().zip(sample.time).filter(|_| is_whole))
+            .and_then(|(trail, time)| trail.region_at(sample.task.tid.cast_unsigned(), time));
+        let key = ContextKey {
             event: sample.event,
-            thread: Same(thread),
+            thread: Arc::as_ptr(thread).addr(),
+            region: region.as_ref().map_or(0, |name| name.as_ptr().addr()),
             cpu: sample.cpu.filter(|_| is_whole),
-            region: None,
-            code_page_size: sample.code_page_size,
-            data_page_size: sample.data_page_size,
-            access: Access {
-                address,
-                source: sample.data_source,
-                owner: owner.cloned().map(Same),
-            },
-            cut: !is_whole,
+            page_sizes: [sample.code_page_size, sample.data_page_size]
+                .map(Option::unwrap_or_default),
+            address: address.unwrap_or(0),
+            owner: owner.as_ref().map_or(0, |owner| Arc::as_ptr(owner).addr()),
+            source: sample.data_source,
+            cut: cut || !is_whole,
+        };
+        if let Some((last, index)) = &self.indexes.last_context
+            && *last == key
+        {
+            return *index;
         }
+        let index = intern(
+            &mut self.indexes.contexts,
+            key,
+            &mut self.profile.contexts,
+            |key| Context {
+                event: key.event,
+                thread: Same(Arc::clone(thread)),
+                cpu: key.cpu,
+                region,
+                code_page_size: sample.code_page_size,
+                data_page_size: sample.data_page_size,
+                access: Access {
+                    address,
+                    source: key.source,
+                    owner: owner.map(Same),
+                },
+                cut: key.cut,
+            },
+        );
+        self.indexes.last_context = Some((key, index));
+        index
     }
 }
 
@@ -132,13 +184,11 @@ impl Sink for Collector {
     fn sample(&mut self, sample: &Sample<'_>, machine: &mut Machine) {
         let loss = self.loss();
         self.blurred += u64::from(loss >= Loss::ThreadAndCallers);
-        let mut context = self.context(sample, machine, loss);
 
-        let (profile, indexes) = (&mut self.profile, &mut self.indexes);
         let view = machine.view(sample.task.pid);
         let stack = self.unwinder.stack(sample, view);
-        context.cut |= stack.cut;
-        profile.has_stacks |= stack.cut || stack.frames.len() > 1;
+        let cut = stack.cut;
+        self.profile.has_stacks |= cut || stack.frames.len() > 1;
         let frames = match loss {
             Loss::Nothing | Loss::DataAddress => stack.frames,
             Loss::ThreadAndCallers => &stack.frames[..1],
@@ -148,23 +198,10 @@ impl Sink for Collector {
                 is_return: false,
             }],
         };
-        let mut node = Node::ROOT;
-        for &pc in frames.iter().rev() {
-            let child = Node {
-                parent: node,
-                frame: frame_id(pc, view, &mut indexes.frames, &mut profile.frames),
-            };
-            node = intern(&mut indexes.nodes, child, &mut profile.nodes, |child| {
-                *child
-            });
-        }
+        let node = self.indexes.tree.node(frames, view, &mut self.profile);
+        let context = self.context(sample, machine, loss, cut);
 
-        let context = intern(
-            &mut indexes.contexts,
-            context,
-            &mut profile.contexts,
-            Context::clone,
-        );
+        let profile = &mut self.profile;
         let new_entry = |_: &_| Entry {
             context,
             node,
@@ -173,7 +210,7 @@ impl Sink for Collector {
             weight: 0,
         };
         let index = intern(
-            &mut indexes.entries,
+            &mut self.indexes.entries,
             (context, node),
             &mut profile.entries,
             new_entry,
@@ -184,11 +221,8 @@ impl Sink for Collector {
         entry.weight = entry.weight.saturating_add(sample.weight.unwrap_or(0));
 
         match sample.time {
-            Some(time)
-                if self.is_bounded
-                    && !profile.has_lost_times
-                    && profile.ticks.len() < MOST_TICKS =>
-            {
+            _ if profile.has_lost_times => {}
+            Some(time) if self.trail.is_some() && profile.ticks.len() < MOST_TICKS => {
                 profile.ticks.push(Tick {
                     time,
                     period: sample.period,
@@ -200,25 +234,6 @@ impl Sink for Collector {
     }
 }
 
-fn frame_id(
-    pc: Pc,
-    view: View<'_>,
-    ids: &mut FxHashMap<(Pc, usize), u32>,
-    frames: &mut Vec<Frame>,
-) -> u32 {
-    let mapping = view.mapping(pc.mode, pc.instruction());
-    let key = (pc, mapping.map_or(0, |mapping| Arc::as_ptr(mapping).addr()));
-    intern(ids, key, frames, |_| {
-        if let Some(binary) = mapping.and_then(|mapping| mapping.binary.as_ref()) {
-            binary.preserve();
-        }
-        Frame {
-            pc,
-            mapping: mapping.cloned(),
-        }
-    })
-}
-
 /// The index in `items` of the one for `key`, which `make` makes if it is new.
 pub(crate) fn intern<K: Hash + Eq, T>(
     ids: &mut FxHashMap<K, u32>,
@@ -226,8 +241,46 @@ pub(crate) fn intern<K: Hash + Eq, T>(
     items: &mut Vec<T>,
     make: impl FnOnce(&K) -> T,
 ) -> u32 {
+    // Most keys are known, and looking one up costs less than making an entry for it.
+    if let Some(&index) = ids.get(&key) {
+        return index;
+    }
     *ids.entry(key).or_insert_with_key(|key| {
         items.push(make(key));
         (items.len() - 1) as u32
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_profile_stops_growing_and_keeps_its_total() {
+        let (mut collector, mut machine) = (Collector::bounded(), Machine::recorded());
+        let samples = 5 * ITEMS_IN_A_STAGE as u64;
+        for index in 1..=samples {
+            let sample = Sample {
+                ip: index,
+                task: Task {
+                    pid: 1,
+                    tid: index as i32,
+                },
+                address: Some(index),
+                ..Sample::default()
+            };
+            collector.sample(&sample, &mut machine);
+        }
+        let profile = collector.take(Summary::default());
+        assert!(profile.entries.len() < 4 * ITEMS_IN_A_STAGE);
+        assert_eq!(
+            profile
+                .entries
+                .iter()
+                .map(|entry| entry.samples)
+                .sum::<u64>(),
+            samples
+        );
+        assert!(profile.notes()[0].contains("full"));
+    }
 }

@@ -3,6 +3,7 @@
 mod collector;
 mod parts;
 mod stacks;
+mod tree;
 
 use std::fmt;
 use std::path::Path;

@@ -42,7 +42,7 @@ impl<T> Deref for Same<T> {
 }
 
 /// All that is kept of a sample apart from its stack.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct Context {
     pub event: usize,
     pub thread: Same<Thread>,
@@ -56,7 +56,7 @@ pub(crate) struct Context {
 }
 
 /// The data that the sampled instruction touched.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct Access {
     pub address: Option<u64>,
     /// `perf_mem_data_src`, undecoded.

@@ -30,7 +30,7 @@ pub struct StackFrame {
     pub line: Option<u32>,
     /// The file name of the program or library, or `[unknown]`.
     pub dso: Arc<str>,
-    /// The address in the running process.
+    /// The address in the running process; 0 for a caller that is in no mapping.
     pub address: u64,
 }
 

@@ -49,6 +49,7 @@ impl Decoder {
     }
 
     /// When the kernel wrote `record`, if it says.
+    #[inline]
     pub fn time(&self, record: &[u8]) -> Option<u64> {
         let mut body = Cursor(record);
         let header = Header::read(&mut body)?;
@@ -59,6 +60,7 @@ impl Decoder {
     }
 
     /// Decodes one whole record, header included.
+    #[inline]
     pub fn decode<'a>(&self, record: &'a [u8]) -> Result<Record<'a>> {
         let mut body = Cursor(record);
         let header =
@@ -74,6 +76,7 @@ impl Decoder {
         })
     }
 
+    #[inline]
     fn fields<'a>(&self, header: Header, event: usize, mut body: Cursor<'a>) -> Option<Record<'a>> {
         Some(match header.kind {
             PERF_RECORD_SAMPLE => {

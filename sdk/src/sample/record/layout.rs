@@ -76,6 +76,7 @@ impl Layout {
     }
 
     /// Decodes a sample's body, or gives `None` if it is too short.
+    #[inline]
     pub fn sample<'a>(&self, event: usize, misc: u16, mut body: Cursor<'a>) -> Option<Sample<'a>> {
         let body = &mut body;
         let word = |body: &mut Cursor<'a>, field| self.optional(field, || body.u64());

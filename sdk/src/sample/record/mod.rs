@@ -21,6 +21,7 @@ pub(crate) struct Header {
 impl Header {
     pub const SIZE: usize = 8;
 
+    #[inline]
     pub fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
         Some(Self {
             kind: cursor.u32()?,
@@ -123,7 +124,7 @@ impl Record<'_> {
 }
 
 /// A thread's ids; -1 where the record does not say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Task {
     pub pid: i32,
     pub tid: i32,
@@ -134,7 +135,7 @@ impl Task {
 }
 
 /// One sample. What its event did not ask for is `None` or empty.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Sample<'a> {
     pub event: usize,
     /// The kernel's id of the descriptor that was opened; inherited copies share it.

@@ -136,6 +136,17 @@ impl Image {
         Some(segment.addresses.start.wrapping_sub(segment.offsets.start))
     }
 
+    /// The file offset at which the code starts.
+    pub fn code_offset(&self) -> Option<u64> {
+        Some(
+            self.segments
+                .iter()
+                .find(|segment| segment.executable)?
+                .offsets
+                .start,
+        )
+    }
+
     /// Whether `address` is in the loaded image, its zero-filled data included.
     pub fn contains(&self, address: u64) -> bool {
         self.segments
@@ -291,14 +302,9 @@ fn add_plt_symbols<'a, Elf: FileHeader, R: ReadRef<'a>>(
         let symbol = relocation
             .symbol(endian, false)
             .and_then(|index| symbols.symbol(index).ok());
-        if let Some(name) = symbol.and_then(&name_of) {
-            table.add(
-                &[name, b"@plt"].concat(),
-                start,
-                Extent::Size(STUB_SIZE),
-                Binding::Global,
-            );
-        }
+        // A stub whose target is chosen at run time has no symbol.
+        let name = [symbol.and_then(&name_of).unwrap_or_default(), b"@plt"].concat();
+        table.add(&name, start, Extent::Size(STUB_SIZE), Binding::Global);
     }
     Some(())
 }

@@ -155,6 +155,7 @@ fn symbols(profile: &Profile) -> Vec<String> {
         let level = frame.pc.mode.letter();
         match frame.symbol() {
             Some(symbol) => format!("[{level}] {}", symbol.name()),
+            None if frame.pc.address == 0 => format!("[{level}] [unknown]"),
             None => format!("[{level}] {:#018x}", frame.offset()),
         }
     });
