@@ -2,11 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{fmt, slice, str::FromStr};
 
 use super::metric::{self, Metric};
 use super::name::quoted;
+use super::once::Once;
 use super::{Event, Machine, bundle};
 use crate::{Error, Result};
 
@@ -26,7 +27,7 @@ pub struct Events(Arc<List>);
 struct List {
     draft: Draft,
     fingerprint: u64,
-    metrics: OnceLock<Vec<Metric>>,
+    metrics: Once<Vec<Metric>>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -63,7 +64,7 @@ impl Events {
         Self(Arc::new(List {
             draft,
             fingerprint: hasher.finish(),
-            metrics: OnceLock::new(),
+            metrics: Once::new(),
         }))
     }
 

@@ -1,8 +1,9 @@
 //! The machine whose PMUs, tracepoints and vendor tables give names their meaning.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::Arc;
 
+use super::once::Once;
 use super::pmu::{Alias, Pmu, read_trimmed};
 use super::selector::{Selector, kind};
 use super::spelling::same_name;
@@ -10,8 +11,6 @@ use super::tracepoint::{Tracefs, Tracepoint};
 use super::vendor::Tables;
 use super::{Events, parse};
 use crate::{Error, Result};
-
-static HOST: LazyLock<Machine> = LazyLock::new(|| Machine::new(Settings::default()));
 
 /// Where event names are looked up: this machine, or the description of another.
 ///
@@ -32,16 +31,16 @@ pub struct Machine(Arc<Description>);
 struct Settings {
     sysfs: Option<PathBuf>,
     cpu: Option<String>,
-    tables: OnceLock<PathBuf>,
+    tables: Once<PathBuf>,
     counters: Option<u32>,
 }
 
 #[derive(Default)]
 struct Description {
     settings: Settings,
-    pmus: OnceLock<Vec<Pmu>>,
-    tables: OnceLock<Result<Tables>>,
-    tracepoints: OnceLock<Vec<Tracepoint>>,
+    pmus: Once<Vec<Pmu>>,
+    tables: Once<Result<Tables>>,
+    tracepoints: Once<Vec<Tracepoint>>,
 }
 
 /// Names the folder of vendor event tables for this process, in place of `PERFSCOPE_TABLES`.
@@ -58,7 +57,8 @@ struct Description {
 /// ```
 pub fn set_event_tables(folder: impl AsRef<Path>) -> Result<()> {
     let folder = folder.as_ref();
-    let in_use = HOST.0.settings.tables.get_or_init(|| folder.into());
+    let host = Machine::host();
+    let in_use = host.0.settings.tables.get_or_init(|| folder.into());
     if in_use == folder {
         return Ok(());
     }
@@ -79,7 +79,8 @@ impl Machine {
 
     /// The machine that this program runs on.
     pub fn host() -> Self {
-        HOST.clone()
+        static HOST: Once<Machine> = Once::new();
+        HOST.get_or_init(|| Self::new(Settings::default())).clone()
     }
 
     fn with(&self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -159,7 +160,10 @@ impl Machine {
     }
 
     pub(super) fn pmus(&self) -> &[Pmu] {
-        self.0.pmus.get_or_init(|| Pmu::read_all(self.sysfs()))
+        self.0
+            .pmus
+            .get_or_try_init(|| Pmu::read_all(self.sysfs()))
+            .map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn cores(&self) -> &[Pmu] {

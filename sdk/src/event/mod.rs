@@ -17,6 +17,7 @@ mod metric;
 mod modifiers;
 mod name;
 mod nature;
+mod once;
 mod parse;
 mod plan;
 mod pmu;
@@ -33,7 +34,7 @@ mod vendor;
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -47,6 +48,7 @@ pub use machine::{Machine, set_event_tables};
 pub use metric::Metric;
 use name::Stem;
 pub(crate) use nature::Class;
+use once::Once;
 pub use plan::PlannedGroup;
 use selector::{Flags, Selector, kind};
 use tracepoint::Tracepoint;
@@ -75,8 +77,8 @@ struct Definition {
     machine: Machine,
     selectors: Selectors,
     options: Options,
-    stem: OnceLock<Stem>,
-    tracepoint: OnceLock<Option<Tracepoint>>,
+    stem: Once<Stem>,
+    tracepoint: Once<Option<Tracepoint>>,
 }
 
 /// What an event's text says beyond the attr.
@@ -119,8 +121,8 @@ impl Event {
             machine: machine.clone(),
             selectors,
             options,
-            stem: OnceLock::new(),
-            tracepoint: OnceLock::new(),
+            stem: Once::new(),
+            tracepoint: Once::new(),
         }))
     }
 

@@ -1,9 +1,9 @@
 //! One PMU as sysfs describes it: its type, the bits of its terms, and its named events.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::{fs, io};
 
+use super::once::Once;
 use super::selector::Selector;
 use super::spelling::{number, range, same_name};
 use super::terms::config_index;
@@ -43,8 +43,8 @@ pub(super) struct Pmu {
     /// The CPUs of a core PMU, as ranges; empty means all.
     pub cpus: Vec<(u32, u32)>,
     folder: PathBuf,
-    formats: OnceLock<Vec<Format>>,
-    aliases: OnceLock<Vec<Alias>>,
+    formats: Once<Vec<Format>>,
+    aliases: Once<Vec<Alias>>,
 }
 
 /// Where a term such as `umask` goes in the attr.
@@ -70,12 +70,25 @@ pub(super) struct Alias {
 }
 
 impl Pmu {
-    /// Every PMU under a sysfs root, core PMUs first.
-    pub fn read_all(sysfs: &Path) -> Vec<Self> {
-        let folders = entries(&sysfs.join("bus/event_source/devices"));
-        let mut pmus: Vec<_> = folders.into_iter().filter_map(Self::read).collect();
+    /// Every PMU under a sysfs root, core PMUs first. `None` if they may be readable later, as when
+    /// no descriptor is free: taking a hybrid CPU for a plain one would lose counts for good.
+    pub fn read_all(sysfs: &Path) -> Option<Vec<Self>> {
+        let devices = sysfs.join("bus/event_source/devices");
+        let is_lasting = |error: io::Error| {
+            matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
+            )
+        };
+        if !fs::read_dir(&devices).err().is_none_or(is_lasting) {
+            return None;
+        }
+        let mut pmus: Vec<_> = entries(&devices)
+            .into_iter()
+            .filter_map(Self::read)
+            .collect();
         pmus.sort_by_key(|pmu| (!pmu.is_core, pmu.kind));
-        pmus
+        Some(pmus)
     }
 
     fn read((name, folder): (String, PathBuf)) -> Option<Self> {
@@ -90,8 +103,8 @@ impl Pmu {
                 .collect(),
             name,
             folder,
-            formats: OnceLock::new(),
-            aliases: OnceLock::new(),
+            formats: Once::new(),
+            aliases: Once::new(),
         })
     }
 

@@ -130,6 +130,18 @@ fn the_parts_of_an_event_add_up_unscaled() {
 }
 
 #[test]
+fn a_users_ratio_is_worked_out_from_real_counts() {
+    let list = "ratio(minor share,minor-faults,page-faults):u";
+    let Some(group) = open_or_skip(list) else {
+        return;
+    };
+    touch_new_pages(1000);
+    let derived = group.read().metrics(&list.parse().unwrap());
+    assert_eq!(derived[0].name(), "minor share");
+    assert!((derived[0].value() - 1.0).abs() < 0.02, "{derived:?}");
+}
+
+#[test]
 fn the_listing_says_what_opens() {
     let listing = perfscope::list_events("cycles").unwrap();
     assert_eq!(listing.events()[0].known.name, "cycles");
