@@ -6,6 +6,7 @@ use std::mem;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{
     Attribute, Block, FnArg, Pat, PatType, ReceiverKind, ReturnType, Signature, Type, parse_quote,
 };
@@ -25,7 +26,11 @@ pub(crate) fn wrap(
     // An async block has no declared type, which `?` and coercions in the body need. Returning
     // what this closure never gives, from both the function and the block, makes the two types one
     // even where `impl Trait` hides it.
-    let (nothing, output) = (hygienic("nothing"), hygienic("output"));
+    let (nothing, mut output) = (hygienic("nothing"), hygienic("output"));
+    if let ReturnType::Type(_, ty) = &signature.output {
+        // A type error's "inferred here" then points at the declared type.
+        output.set_span(output.span().located_at(ty.span()));
+    }
     let never_returns =
         matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)));
     let declare_output =
