@@ -1,1 +1,55 @@
-//! What the tests share.
+//! What the tests share: work with a known cost, child processes, and hostile surroundings.
+
+#![cfg(target_os = "linux")]
+
+mod child;
+mod surroundings;
+mod work;
+
+pub use child::*;
+pub use surroundings::*;
+pub use work::*;
+
+/// Ends the test early unless `condition` holds, and says so past the harness's capture.
+#[macro_export]
+macro_rules! skip_unless {
+    ($condition:expr, $reason:literal) => {
+        if !$condition {
+            use std::io::Write;
+            let _ = writeln!(
+                std::io::stderr(),
+                "skipped: {}:{} {}",
+                file!(),
+                line!(),
+                $reason
+            );
+            return;
+        }
+    };
+}
+
+/// Parses a list of events that is known to be good.
+pub fn events(list: &str) -> perfscope::Events {
+    list.parse().unwrap()
+}
+
+/// The call tree below the root named `root`, as `root(a(b) c)`, with children in name order.
+pub fn shape(report: &perfscope::Report, root: &str) -> String {
+    fn draw(node: perfscope::Node) -> String {
+        let name = node.name().rsplit("::").next().unwrap();
+        let name = if name.contains(".rs:") { "guard" } else { name };
+        let mut children: Vec<_> = node.children().map(draw).collect();
+        children.sort();
+        if children.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}({})", children.join(" "))
+        }
+    }
+    draw(
+        report
+            .roots()
+            .find(|node| node.name().ends_with(root))
+            .expect("a root of that name"),
+    )
+}
