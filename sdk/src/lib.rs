@@ -82,8 +82,10 @@ pub use memory::*;
 pub use perfscope_macros::profile;
 pub use reading::{Reading, Scope, Source, Unit, Value};
 pub use region::{Counters, ProfileFuture, Profiled, add_events, prepare_thread, require, reset};
+#[cfg(feature = "tracing")]
+pub use region::RegionLayer;
 pub use report::*;
-pub use runtime::report_at_exit;
+pub use runtime::*;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub use sample::*;
 

@@ -18,7 +18,7 @@ const KEPT_BITS: u32 = 8;
 
 /// The number of the range that a histogram puts `value` in. It fits 16 bits.
 #[inline(always)]
-pub(super) fn bucket_of(value: u64) -> u64 {
+pub(crate) fn bucket_of(value: u64) -> u64 {
     if value < 1 << KEPT_BITS {
         return value;
     }

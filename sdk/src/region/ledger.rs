@@ -53,7 +53,7 @@ struct Account {
 
 /// One finished call, for a timeline.
 pub(super) struct Span<'a> {
-    pub region: &'a Arc<SharedRegion>,
+    pub path: PathId,
     /// On the [`Clock`](crate::sys::Clock).
     pub start: u64,
     header: Header,
@@ -98,9 +98,9 @@ impl Ledger {
         });
         records.filter_map(|(header, record)| {
             let account = &self.accounts[header.node() as usize];
-            let region = &account.destination.as_ref()?.region;
+            let path = account.destination.as_ref()?.path;
             Some(Span {
-                region,
+                path,
                 start: record[1].get(),
                 header,
                 record,

@@ -29,12 +29,13 @@ pub use added::add_events;
 pub(crate) use added::add_typed_events;
 pub use future::{ProfileFuture, Profiled};
 pub use guard::{Counters, Guard};
-pub(crate) use histograms::{Buckets, SLOWEST_KEPT, highest_in};
+pub(crate) use histograms::{Buckets, RegionSnapshot, SLOWEST_KEPT, bucket_of, highest_in};
+pub(crate) use ledger::ThreadSnapshot;
 pub(crate) use registry::{OVERFLOW, Snapshot, over_limit};
 pub use site::Site;
 #[cfg(feature = "tracing")]
 pub use spans::RegionLayer;
-pub(crate) use tally::{ColumnId, Count, Gaps, Overhead, PathKind, SlowCall, Tally};
+pub(crate) use tally::{ColumnId, Count, Gaps, Overhead, Path, PathId, PathKind, SlowCall, Tally};
 pub(crate) use thread::unmeasured;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub(crate) use trail::Trail;

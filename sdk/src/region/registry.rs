@@ -74,6 +74,8 @@ struct Tables {
 pub(crate) struct Snapshot {
     /// Nanoseconds since measuring began, or was last reset.
     pub elapsed: u64,
+    /// When that was, on the clock.
+    pub began: u64,
     pub columns: Vec<Column>,
     /// The lists of events that regions counted together, where they have a metric.
     pub event_lists: BTreeSet<String>,
@@ -176,6 +178,31 @@ impl Registry {
         self.tables.lock().event_lists.insert(list);
     }
 
+    /// The paths from `first` on, each with its region's name.
+    #[cfg(feature = "timeline")]
+    pub fn paths_from(&self, first: usize) -> Vec<(Path, Arc<str>)> {
+        let tables = self.tables.lock();
+        let named = |path: &Path| {
+            (
+                *path,
+                Arc::clone(&tables.regions[path.region as usize].name),
+            )
+        };
+        tables.paths.iter().skip(first).map(named).collect()
+    }
+
+    /// The columns from `first` on.
+    #[cfg(feature = "timeline")]
+    pub fn columns_from(&self, first: usize) -> Vec<Column> {
+        self.tables
+            .lock()
+            .columns
+            .iter()
+            .skip(first)
+            .cloned()
+            .collect()
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         // The threads come first: they feed the histograms, and name only what the tables have.
         let threads = self.roster.snapshot();
@@ -193,6 +220,7 @@ impl Registry {
         slowest.for_each(|call| call.start = call.start.saturating_sub(since));
         Snapshot {
             elapsed: Clock::get().now().saturating_sub(since),
+            began: since,
             columns,
             event_lists,
             regions,

@@ -135,7 +135,11 @@ fn a_dropped_or_panicking_future_is_one_call_and_an_unpolled_one_none() {
     drop(future);
     drop(steps(1, 1).profile("never polled"));
     let mut panics = Box::pin(
-        async { (suspend().await, std::panic::resume_unwind(Box::new(()))) }.profile("panics"),
+        async {
+            suspend().await;
+            std::panic::resume_unwind(Box::new(()))
+        }
+        .profile("panics"),
     );
     assert!(poll(panics.as_mut()).is_pending());
     assert!(

@@ -30,21 +30,37 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(UntilClosed(io::stdout().lock()));
     let status =
         run(Command::parse(), &mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
     status.unwrap_or_else(|error| {
-        // A reader that has had enough, such as `head`, is no failure.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::SUCCESS;
-        }
-        let _ = out
-            .flush()
-            .and_then(|()| writeln!(io::stderr(), "perfscope: {error}"));
+        let _ = out.flush();
+        let _ = writeln!(io::stderr(), "perfscope: {error}");
         ExitCode::from(2)
+    })
+}
+
+/// Discards what a reader that has had enough, such as `head`, does not take. The verb's own
+/// status then still stands.
+struct UntilClosed<W>(W);
+
+impl<W: Write> Write for UntilClosed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        or_if_closed(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        or_if_closed(self.0.flush(), ())
+    }
+}
+
+fn or_if_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
+    result.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(instead)
+        } else {
+            Err(error)
+        }
     })
 }
 
