@@ -116,6 +116,7 @@ impl Pmu {
         }
     }
 
+    #[cfg(target_os = "linux")]
     pub fn covers(&self, cpu: u32) -> bool {
         self.cpus.is_empty()
             || self

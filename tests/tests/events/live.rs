@@ -6,7 +6,7 @@ use std::thread;
 
 use perfscope::{Counters, ErrorKind, Event, Events, Finding, Value};
 
-use crate::work::{allowed_cpus, move_to, open_or_skip, touch_new_pages};
+use crate::work::{allowed_cpus, move_to, no_other_spawn, open_or_skip, touch_new_pages};
 
 fn can_watch() -> bool {
     open_or_skip("mem:0x1000:w:u").is_some()
@@ -41,6 +41,7 @@ fn breakpoints_count_inside_a_region() {
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "needs x86's debug registers")]
 fn a_slot_is_given_back_with_its_last_guard() {
+    let _alone = no_other_spawn();
     if !can_watch() {
         return;
     }
@@ -53,7 +54,9 @@ fn a_slot_is_given_back_with_its_last_guard() {
             .stop()
             .reading(&Event::writes(value).unwrap().to_string())
     };
-    assert!(values.iter().all(|value| write(value).counted() == Some(1)));
+    for reading in values.iter().map(write) {
+        assert_eq!(reading.counted(), Some(1), "{reading}");
+    }
 
     let mut held: Vec<_> = values[..4].iter().map(watch).collect();
     let fifth = write(&values[4]);

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use perfscope::{Counters, Events};
 
-use crate::work::{open_or_skip, touch_new_pages};
+use crate::work::{no_other_spawn, open_or_skip, touch_new_pages};
 
 fn assert_same_as_perf(spec: &str, work: impl Fn(), expected: u64) {
+    let _alone = no_other_spawn();
     if open_or_skip(spec).is_none() {
         return;
     }

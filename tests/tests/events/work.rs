@@ -1,8 +1,16 @@
 //! Work with known counts, for the tests that open events.
 
 use std::ptr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use perfscope::{Events, Group};
+
+/// Until it calls `exec`, a new process shares our descriptors, and so keeps the slot of a
+/// breakpoint that we close. Tests that start one, and tests that need slots back, hold this.
+pub fn no_other_spawn() -> MutexGuard<'static, ()> {
+    static SPAWNING: Mutex<()> = Mutex::new(());
+    SPAWNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Opens `list`, or says why the test is skipped.
 pub fn open_or_skip(list: &str) -> Option<Group> {
