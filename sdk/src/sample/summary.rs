@@ -129,6 +129,8 @@ pub(crate) struct Coverage {
 pub(crate) struct Summary {
     pub events: Vec<SampledEvent>,
     pub coverage: Coverage,
+    /// How many samples lack their outer frames.
+    pub cut_stacks: u64,
 }
 
 impl Summary {
@@ -142,7 +144,13 @@ impl Summary {
         } = &self.coverage;
         let threads = threads_left_out.map(|threads| format!("Threads left out: {threads}"));
         let time = unsampled.map(|share| format!("CPU time not sampled: {:.1}%", share * 100.0));
+        let cut = (self.cut_stacks > 0).then(|| format!("Cut stacks: {}", self.cut_stacks));
         let notes = notes.iter().map(|note| format!("Note: {note}"));
-        threads.into_iter().chain(time).chain(notes).collect()
+        threads
+            .into_iter()
+            .chain(time)
+            .chain(cut)
+            .chain(notes)
+            .collect()
     }
 }

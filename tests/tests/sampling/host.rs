@@ -64,7 +64,7 @@ fn threads_born_during_the_start_are_sampled_once() {
             })
         });
         go.wait();
-        WATCHED.fetch_add(1, Relaxed);
+        WATCHED.store(1, Relaxed);
         next.into_iter().for_each(|next| next.join().unwrap());
     }
     let event = format!("mem:{:#x}/8:w:u", WATCHED.as_ptr().addr());

@@ -8,7 +8,7 @@ use crate::support::*;
 #[ignore = "needs a PMU"]
 fn cycles_are_the_default_and_have_stacks() {
     let sampler = Sampler::start().unwrap();
-    spawn("cycling", || recurse(4, &|| spin(300)))
+    spawn("cycling", || recurse(4, &|| spin(150)))
         .join()
         .unwrap();
     let profile = sampler.stop();
@@ -36,9 +36,9 @@ fn cycles_are_the_default_and_have_stacks() {
 fn a_period_of_cycles_shares_the_time_out() {
     spinner!(three_quarters, 75);
     let profile = profile_of(
-        Sampler::builder().event("cycles:u").period(2_000_003),
+        Sampler::builder().event("cycles:u").period(1_000_003),
         || {
-            three_quarters(450);
+            three_quarters(150);
             spin(150);
         },
     );
@@ -48,7 +48,7 @@ fn a_period_of_cycles_shares_the_time_out() {
             .contains("Event: cycles:u (type 0, config 0)"),
         "{profile}"
     );
-    assert_eq!(profile.events()[0].count(), 2_000_003 * profile.samples());
+    assert_eq!(profile.events()[0].count(), 1_000_003 * profile.samples());
     let share = samples_in(&profile, "sym", "::three_quarters") as f64 / profile.samples() as f64;
     assert!((0.65..0.85).contains(&share), "{profile}");
 }
@@ -56,7 +56,7 @@ fn a_period_of_cycles_shares_the_time_out() {
 #[test]
 #[ignore = "needs a PMU"]
 fn precision_is_lowered_until_the_event_opens() {
-    let profile = profile_of(Sampler::builder().event("cycles:uppp"), || spin(100));
+    let profile = profile_of(Sampler::builder().event("cycles:uppp"), || spin(30));
     let is_lowered = profile.events()[0].name().matches('p').count() < 3;
     assert_eq!(
         profile

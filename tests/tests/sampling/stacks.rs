@@ -32,6 +32,7 @@ fn a_stack_deeper_than_the_copy_is_marked() {
     require_sampling!();
     let builder = clock().unwinding(Unwinding::Tables { stack_bytes: 1024 });
     let profile = profile_of(builder, || recurse(200, &|| spin(30)));
+    assert!(profile.to_string().contains("Cut stacks: "), "{profile}");
     for stack in stacks_in(&profile, "::spin") {
         assert!(
             stack.cut && stack.frames[0].label().ends_with("::recurse"),

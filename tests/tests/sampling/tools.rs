@@ -289,6 +289,33 @@ fn perf_reads_our_file() {
 }
 
 #[test]
+#[ignore = "needs perf"]
+fn perf_reads_our_samples_of_a_tracepoint() {
+    let builder = Sampler::builder()
+        .event("sched:sched_switch")
+        .period(1)
+        .calling_thread();
+    let sampler = match builder.start() {
+        Ok(sampler) => sampler,
+        Err(error) => return eprintln!("skipped: {error}"),
+    };
+    (0..5).for_each(|_| std::thread::sleep(std::time::Duration::from_millis(1)));
+    let (folder, profile) = (tempdir().unwrap(), sampler.stop());
+    let file = folder.path().join("perf.data");
+    profile.save(&file).unwrap();
+    assert_perf_agrees(&file, &profile);
+    let script = run(&mut perf(folder.path(), "script -G"));
+    assert_eq!(
+        script.matches("sched:sched_switch").count() as u64,
+        profile.samples()
+    );
+    assert_eq!(
+        Profile::load(file).unwrap().to_string(),
+        profile.to_string()
+    );
+}
+
+#[test]
 #[ignore = "needs go"]
 fn pprof_reads_our_file() {
     require_sampling!();

@@ -45,6 +45,7 @@ pub(super) fn origin(
 ) -> Option<Origin> {
     let path = Path::new(OsStr::from_bytes(map.path));
     match (backing, provenance) {
+        // The kernel lists its modules' symbols with its own.
         (Backing::KernelModule, _) => None,
         (Backing::KernelFunction, _) => Some(Origin::Function {
             name: map.path.to_vec(),

@@ -66,6 +66,8 @@ impl Mapping {
                         .code_bias(self.offset..self.offset_of(self.addresses.end))
                 }))?
             }
+            // Another boot puts modules where the kernel's own move does not tell.
+            Backing::KernelModule => return (!binary.has_moved()).then_some((binary, address)),
             _ => 0,
         };
         Some((binary, self.offset_of(address).wrapping_add(bias)))

@@ -51,6 +51,7 @@ pub(crate) struct Machine {
     /// A forked process shares its parent's until either maps something.
     spaces: FxHashMap<i32, Arc<Space>>,
     kernel: Space,
+    kernel_binary: Option<Arc<Binary>>,
     binaries: FxHashMap<Origin, Arc<Binary>>,
     program_code: Option<std::ops::Range<u64>>,
     copied_mappings: usize,
@@ -237,6 +238,14 @@ impl Machine {
             let known = self.binaries.entry(origin);
             Arc::clone(known.or_insert_with_key(|origin| Arc::new(Binary::new(origin.clone()))))
         });
+        let binary = match backing {
+            Backing::Kernel => {
+                self.kernel_binary.clone_from(&binary);
+                binary
+            }
+            Backing::KernelModule => self.kernel_binary.clone(),
+            _ => binary,
+        };
         // With its addresses hidden, the kernel is recorded as empty.
         let end = match (backing, map.start, map.length) {
             (Backing::Kernel, 0, 0) => u64::MAX,

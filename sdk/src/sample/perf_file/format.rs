@@ -31,6 +31,7 @@ pub(crate) mod record {
 
 /// The optional sections after the records.
 pub(crate) mod feature {
+    pub const TRACING_DATA: u64 = 1;
     pub const BUILD_ID: u64 = 2;
     pub const OS_RELEASE: u64 = 4;
     pub const ARCH: u64 = 6;

@@ -92,6 +92,12 @@ impl Collector {
                  take profiles more often"
             ));
         }
+        let cut = self
+            .profile
+            .entries
+            .iter()
+            .filter(|entry| self.profile.context(entry).cut);
+        summary.cut_stacks = cut.map(|entry| entry.samples).sum();
         self.indexes = Indexes::default();
         Profile {
             summary,

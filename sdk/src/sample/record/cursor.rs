@@ -7,6 +7,7 @@ use super::Task;
 pub(crate) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(length).ok()?)
     }
@@ -17,22 +18,27 @@ impl<'a> Cursor<'a> {
         Some(*first)
     }
 
+    #[inline]
     pub fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_ne_bytes)
     }
 
+    #[inline]
     pub fn u32(&mut self) -> Option<u32> {
         self.array().map(u32::from_ne_bytes)
     }
 
+    #[inline]
     pub fn i32(&mut self) -> Option<i32> {
         self.array().map(i32::from_ne_bytes)
     }
 
+    #[inline]
     pub fn u64(&mut self) -> Option<u64> {
         self.array().map(u64::from_ne_bytes)
     }
 
+    #[inline]
     pub fn task(&mut self) -> Option<Task> {
         Some(Task {
             pid: self.i32()?,
@@ -40,6 +46,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    #[inline]
     pub fn words(&mut self, count: u64) -> Option<Words<'a>> {
         self.bytes(count.checked_mul(8)?).map(Words::new)
     }
@@ -55,10 +62,12 @@ impl<'a> Cursor<'a> {
 pub(crate) struct Words<'a>(&'a [[u8; 8]]);
 
 impl<'a> Words<'a> {
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
         Self(bytes.as_chunks().0)
     }
 
+    #[inline]
     pub fn get(self, index: usize) -> Option<u64> {
         self.0.get(index).copied().map(u64::from_ne_bytes)
     }

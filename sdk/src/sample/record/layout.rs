@@ -49,6 +49,7 @@ impl Layout {
             .filter(|_| self.has(PERF_SAMPLE_ID))
     }
 
+    #[inline]
     pub fn time(&self, header: Header, body: Words<'_>) -> Option<u64> {
         let before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
         let after =

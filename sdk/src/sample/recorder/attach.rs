@@ -116,6 +116,12 @@ impl Attacher {
         Ok(())
     }
 
+    /// Keeps in `left_out` only the threads that still are.
+    pub fn forget_past_gaps(&mut self) {
+        self.left_out
+            .retain(|&tid| !self.streams.is_attached(tid) && CpuTime::exact(Some(tid)).is_some());
+    }
+
     pub fn is_searching(&self) -> bool {
         self.search.is_some()
     }

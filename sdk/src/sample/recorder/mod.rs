@@ -235,13 +235,14 @@ impl<S: Sink> State<S> {
         coverage.notes = setup.notes.clone();
         coverage.finds_threads_late = self.attacher.is_searching();
         coverage.threads_left_out = Some(self.attacher.left_out.len() as u64);
-        if self.attacher.is_searching() {
-            // The next search finds again those that still are.
-            self.attacher.left_out.clear();
-        }
+        self.attacher.forget_past_gaps();
         if self.dispatch.saw_duplicates {
             events.iter_mut().for_each(|event| event.counted = None);
         }
-        Summary { events, coverage }
+        Summary {
+            events,
+            coverage,
+            ..Summary::default()
+        }
     }
 }

@@ -148,6 +148,11 @@ impl Binary {
         self.symbols().anchor
     }
 
+    /// Whether this is a kernel that was at another address when it was recorded.
+    pub fn has_moved(&self) -> bool {
+        self.symbols().shift != 0
+    }
+
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
         let Symbols { table, shift, .. } = self.symbols();
         let mut symbol = table.find(address.wrapping_add(*shift))?;

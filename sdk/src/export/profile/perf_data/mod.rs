@@ -1,6 +1,7 @@
 //! `perf.data`: a header, the events, the records, and the sections that describe the machine.
 
 mod records;
+mod tracepoints;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -9,6 +10,8 @@ use perf_event_open_sys::bindings::*;
 
 use crate::sample::machine::{Backing, KERNEL, VDSO};
 use crate::sample::perf_file::format::*;
+use crate::sample::record::Mode;
+use crate::sample::symbols::{Binary, kernel_release};
 use crate::sys::sampling::attr_to_bytes;
 use crate::{Profile, SampledEvent};
 use records::Records;
@@ -166,50 +169,15 @@ fn features(
     events: &[SampledEvent],
     attrs: &[Vec<u8>],
 ) -> io::Result<BTreeMap<u64, Bytes>> {
-    let mut features = BTreeMap::<u64, Bytes>::new();
-    let mut build_ids = BTreeMap::new();
-    for mapping in profile
-        .frames
-        .iter()
-        .filter_map(|frame| frame.mapping.as_ref())
-    {
-        let (path, mode) = match mapping.backing {
-            Backing::Kernel => (KERNEL.as_bytes(), PERF_RECORD_MISC_KERNEL),
-            _ => (&*mapping.path, PERF_RECORD_MISC_USER),
-        };
-        let Some(binary) = &mapping.binary else {
-            continue;
-        };
-        // Given a build id for the vDSO, perf looks only in its own cache. With none it reads the
-        // running kernel's, as we do if the release is the same.
-        if path == VDSO.as_bytes() {
-            if let (Some(_), Some(release), false) = (
-                binary.image(),
-                crate::sample::symbols::kernel_release(),
-                features.contains_key(&feature::OS_RELEASE),
-            ) {
-                features
-                    .entry(feature::OS_RELEASE)
-                    .or_default()
-                    .string(&release);
-            }
-        } else {
-            build_ids
-                .entry(path)
-                .or_insert_with(|| (mode, binary.build_id()));
-        }
-    }
-    for (path, (mode, id)) in build_ids {
-        let Some(mut id) = id else { continue };
-        let length = id.len().min(20);
-        id.truncate(length);
-        id.resize(24, 0);
-        id[20] = length as u8;
-        let section = features.entry(feature::BUILD_ID).or_default();
-        section.record(0, mode as u16 | MISC_BUILD_ID_SIZE, |body| {
-            body.u32(u32::MAX).raw(&id).padded(path);
-        })?;
-    }
+    let optional = [
+        (feature::TRACING_DATA, tracepoints::section(events)),
+        (feature::BUILD_ID, build_ids(profile)?),
+        (feature::OS_RELEASE, release_of_vdso(profile)),
+    ];
+    let mut features: BTreeMap<_, _> = optional
+        .into_iter()
+        .filter_map(|(bit, section)| Some((bit, section?)))
+        .collect();
 
     let names = features.entry(feature::EVENT_DESC).or_default();
     names.u32(events.len() as u32).u32(attrs[0].len() as u32);
@@ -223,4 +191,50 @@ fn features(
     let coverage = serde_json::to_vec(&StoredCoverage::V1(profile.summary.coverage.clone()))?;
     features.insert(feature::COVERAGE, Bytes(coverage));
     Ok(features)
+}
+
+/// The path and the binary of each mapping of code that the samples are in.
+fn binaries(profile: &Profile) -> impl Iterator<Item = (&[u8], &Binary)> {
+    profile.frames.iter().filter_map(|frame| {
+        let mapping = frame.mapping.as_ref()?;
+        let path = match mapping.backing {
+            Backing::Kernel => KERNEL.as_bytes(),
+            Backing::File => &mapping.path,
+            _ => return None,
+        };
+        Some((path, mapping.binary.as_deref()?))
+    })
+}
+
+fn build_ids(profile: &Profile) -> io::Result<Option<Bytes>> {
+    const LONGEST: usize = 20;
+    let mut section = Bytes::default();
+    for (path, binary) in BTreeMap::from_iter(binaries(profile)) {
+        let Some(id) = binary.build_id().filter(|_| path != VDSO.as_bytes()) else {
+            continue;
+        };
+        let length = id.len().min(LONGEST);
+        let mut field = [0; LONGEST + 4];
+        field[..length].copy_from_slice(&id[..length]);
+        field[LONGEST] = length as u8;
+        let mode = if path == KERNEL.as_bytes() {
+            Mode::Kernel
+        } else {
+            Mode::User
+        };
+        section.record(0, mode as u16 | MISC_BUILD_ID_SIZE, |body| {
+            body.u32(u32::MAX).raw(&field).padded(path);
+        })?;
+    }
+    Ok((!section.0.is_empty()).then_some(section))
+}
+
+/// Given a build id for the vDSO, perf looks only in its own cache. With none it reads the running
+/// kernel's, as we do if the release is the same.
+fn release_of_vdso(profile: &Profile) -> Option<Bytes> {
+    binaries(profile)
+        .find(|(path, binary)| *path == VDSO.as_bytes() && binary.image().is_some())?;
+    let mut section = Bytes::default();
+    section.string(&kernel_release()?);
+    Some(section)
 }

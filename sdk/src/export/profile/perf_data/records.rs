@@ -309,7 +309,8 @@ fn add_mapping(
         }),
         Backing::Kernel | Backing::KernelModule => {
             // The anchor's address lets a reader correct for where a later boot has put the kernel.
-            if let (0, Some(anchor)) = (
+            if let (Backing::Kernel, 0, Some(anchor)) = (
+                mapping.backing,
                 offset,
                 mapping
                     .binary

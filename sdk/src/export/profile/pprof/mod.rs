@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use crate::sample::machine::Mapping;
+use crate::sample::machine::{Backing, Mapping};
 use crate::sample::profile::{Context, Same, intern};
 use crate::{CallStack, Event, Profile};
 
@@ -141,6 +141,7 @@ impl Builder {
         let build_id = mapping
             .binary
             .as_ref()
+            .filter(|_| mapping.backing != Backing::KernelModule)
             .and_then(|binary| binary.build_id())
             .unwrap_or_default();
         let message = message::Mapping {
