@@ -4,7 +4,10 @@
 //! threads and mappings update a [`Machine`], and samples go to a [`Sink`], such as the one that
 //! builds a [`Profile`].
 
+pub(crate) mod data_name;
+mod data_source;
 pub(crate) mod machine;
+pub(crate) mod memory_events;
 pub(crate) mod perf_file;
 pub(crate) mod profile;
 pub(crate) mod record;
@@ -15,6 +18,7 @@ pub(crate) mod symbols;
 mod table;
 pub(crate) mod unwind;
 
+pub use data_source::DataSource;
 use machine::Machine;
 pub use profile::{CallStack, Profile, StackFrame};
 use record::Sample;

@@ -9,7 +9,7 @@ use crossbeam_channel::{RecvTimeoutError, Sender};
 
 use super::profile::Collector;
 use super::recorder::{Plan, Recorder, Request};
-use super::unwind;
+use super::{memory_events, unwind};
 use crate::config::{self, Mode};
 use crate::event::Rate;
 use crate::sys::Generation;
@@ -83,6 +83,7 @@ type Handler = Box<dyn FnMut(Profile) + Send>;
 #[must_use = "nothing is sampled until `start`"]
 pub struct SamplerBuilder {
     events: Vec<String>,
+    samples_memory: bool,
     rate: Rate,
     plan: Plan,
     handover: Option<(Duration, Handler)>,
@@ -93,6 +94,13 @@ impl SamplerBuilder {
     /// or `cpu-clock` where that does not open. An event's own `period=` or `freq=` term wins.
     pub fn event(mut self, event: impl fmt::Display) -> Self {
         self.events.push(event.to_string());
+        self
+    }
+
+    /// Samples loads and stores in place of events, each with its address, latency and
+    /// [`DataSource`](crate::DataSource). It needs Intel PEBS or AMD IBS.
+    pub fn memory(mut self) -> Self {
+        self.samples_memory = true;
         self
     }
 
@@ -154,6 +162,10 @@ impl SamplerBuilder {
         let recorder = Arc::new(
             match events.into_iter().reduce(|all, more| all.join(&more)) {
                 Some(events) => self.record(&events)?,
+                None if self.samples_memory => {
+                    let plan = memory_events::plan(self.rate, self.plan.clone())?;
+                    Recorder::start(&plan, Collector::bounded())?
+                }
                 None => self
                     .record(&"cycles".parse()?)
                     .or_else(|_| self.record(&"cpu-clock".parse()?))?,
@@ -178,6 +190,9 @@ impl SamplerBuilder {
                 "the stack to copy is not between 1 byte and 63 KiB"
             }
             (.., Some((Duration::ZERO, _))) => "the interval between profiles is 0",
+            _ if self.samples_memory && !self.events.is_empty() => {
+                "`memory` chooses its own events, so none can be added"
+            }
             _ => return Ok(()),
         };
         Err(Error::invalid(cause))
@@ -233,6 +248,7 @@ impl Sampler {
     pub fn builder() -> SamplerBuilder {
         SamplerBuilder {
             events: Vec::new(),
+            samples_memory: false,
             rate: Rate::Frequency(499),
             plan: Plan::default(),
             handover: None,

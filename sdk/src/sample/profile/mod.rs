@@ -15,6 +15,7 @@ use super::summary::{SampledEvent, Summary};
 use crate::Result;
 pub(crate) use collector::{Collector, intern};
 pub(crate) use parts::{Access, Context, Entry, Frame, Node, Same, Tick};
+pub(crate) use stacks::resolve;
 pub use stacks::{CallStack, StackFrame};
 
 /// What a [`Sampler`](crate::Sampler) or `perf record` sampled. It displays as the table of

@@ -24,7 +24,7 @@ pub(super) struct Dispatch<S> {
     pub saw_duplicates: bool,
     /// Whether a new thread is sampled from birth, so that a record tells when it is named.
     pub follows_births: bool,
-    machine: Machine,
+    pub machine: Machine,
     pid: i32,
     data_mappings: bool,
     maps_pace: Pace,

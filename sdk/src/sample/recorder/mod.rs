@@ -18,6 +18,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Sink;
+use super::machine::Machine;
 use super::summary::{SampledEvent, Summary};
 use crate::sys::sampling::{Bell, Poll, spawn_without_signals};
 use crate::sys::{self, Generation};
@@ -126,6 +127,14 @@ impl<S: Sink> Recorder<S> {
         let mut state = self.state()?;
         let summary = state.close_interval();
         Some(take(&mut state.dispatch.sink, summary))
+    }
+
+    /// Brings the sink up to date, and lends it to `visit`. The totals run on.
+    pub fn visit<T>(&self, visit: impl FnOnce(&mut S, &mut Machine) -> T) -> Option<T> {
+        let mut state = self.state()?;
+        state.drain();
+        let Dispatch { sink, machine, .. } = &mut state.dispatch;
+        Some(visit(sink, machine))
     }
 
     /// Stops sampling, and then does as [`Self::take`].

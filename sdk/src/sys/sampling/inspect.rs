@@ -1,0 +1,46 @@
+//! Looking at this process's memory and threads without disturbing them.
+
+use std::{fs, io, ptr};
+
+use perf_event_open_sys::bindings::perf_event_attr;
+use perf_event_open_sys::ioctls;
+
+use crate::sys::{Descriptor, thread_id};
+
+/// Copies the bytes at `address`. One that is not readable gives an error, and no signal.
+pub(crate) fn read_memory(address: u64, bytes: &mut [u8]) -> io::Result<()> {
+    let span = |iov_base| libc::iovec {
+        iov_base,
+        iov_len: bytes.len(),
+    };
+    let from = span(ptr::without_provenance_mut(address as usize));
+    let to = libc::iovec {
+        iov_base: bytes.as_mut_ptr().cast(),
+        ..from
+    };
+    // SAFETY: the kernel checks `from`, and writes no more than `bytes`.
+    let copied = unsafe { libc::process_vm_readv(thread_id() as i32, &to, 1, &from, 1, 0) };
+    match usize::try_from(copied) {
+        Ok(copied) if copied == bytes.len() => Ok(()),
+        Ok(_) => Err(io::Error::from_raw_os_error(libc::EFAULT)),
+        Err(_) => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Whether one of this process's threads is on a CPU or waiting for one.
+pub(crate) fn is_runnable(tid: u32) -> bool {
+    let status = fs::read(format!("/proc/self/task/{tid}/stat")).unwrap_or_default();
+    // The state follows the name, which is in brackets and may hold more.
+    let after_name = status.rsplit(|&byte| byte == b')').next();
+    after_name.is_some_and(|rest| rest.starts_with(b" R"))
+}
+
+/// Moves a breakpoint. `attr` is the one that opened it, with another address.
+pub(crate) fn move_breakpoint(event: &Descriptor, attr: &perf_event_attr) -> io::Result<()> {
+    let mut attr = perf_event_attr {
+        size: size_of::<perf_event_attr>() as u32,
+        ..*attr
+    };
+    // SAFETY: the kernel reads `attr.size` bytes of `attr`, and may write that one field.
+    event.control(|fd| unsafe { ioctls::MODIFY_ATTRIBUTES(fd, &mut attr) })
+}
