@@ -1,1 +1,31 @@
-//! Watchpoints and cache-line contention.
+//! Who touches a value, and which cache lines threads fight over.
+
+mod contention;
+mod location;
+mod watch;
+
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+pub use contention::{
+    AccessCounts, CacheLine, Contention, ContentionReport, Evidence, LineAccess, Sharing, Snoops,
+};
+pub use watch::{HitSource, Hits, Watch, WatchBuilder};
+
+const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+
+/// Whether a watchpoint's sample has the address of the instruction after the access.
+const TRAPS_AFTER_ACCESS: bool = IS_X86;
+
+/// Keeps a [`Watch`] from starting in the moments for which [`Contention`] has taken every
+/// breakpoint slot. The wait is bounded, since in a forked child the holder may not exist.
+fn take_turn_at_slots() -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.try_lock_for(Duration::from_millis(500))
+}
+
+fn forked() -> crate::Error {
+    let cause = "the measurement belongs to the parent process";
+    crate::Error::new(crate::ErrorKind::NotCounted, cause).with_cure("start another after the fork")
+}

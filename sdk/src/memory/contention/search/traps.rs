@@ -1,0 +1,164 @@
+//! Watchpoints on one thread that can be moved about a line, and switched on for a moment.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use perf_event_open_sys::bindings::*;
+
+use crate::counter::{self, Refusal, Target, explain_mapping};
+use crate::memory::contention::{STACK_BYTES, instruction};
+use crate::sample::record::{Decoder, Record, Sample};
+use crate::sys::sampling::{Ring, move_breakpoint, redirect};
+use crate::sys::{self, Descriptor};
+use crate::{Error, ErrorKind, Event, Result};
+
+/// How many 8-byte words are watched at once, if all of the CPU's slots are free.
+pub(super) const SLOTS: usize = 4;
+
+/// What is the same for every thread's traps.
+pub(super) struct Design {
+    event: Event,
+    attr: perf_event_attr,
+    decoder: Decoder,
+}
+
+/// Where traps wait until they are aimed.
+static NOWHERE: AtomicU64 = AtomicU64::new(0);
+
+impl Design {
+    pub fn new() -> Result<Self> {
+        let event: Event = format!("mem:{:p}/8:rw:u", &NOWHERE).parse()?;
+        let mut attr = event.attr();
+        let fields = PERF_SAMPLE_IP
+            | PERF_SAMPLE_TID
+            | PERF_SAMPLE_TIME
+            | PERF_SAMPLE_ADDR
+            | PERF_SAMPLE_REGS_USER
+            | PERF_SAMPLE_STACK_USER;
+        attr.sample_type = fields.into();
+        attr.sample_period = 1;
+        attr.sample_regs_user = instruction::REGISTERS;
+        attr.sample_stack_user = STACK_BYTES;
+        // The one clock that is sure to agree between CPUs.
+        attr.set_use_clockid(1);
+        attr.clockid = libc::CLOCK_MONOTONIC;
+        let mut decoder = Decoder::default();
+        decoder.add_event(&attr);
+        Ok(Self {
+            event,
+            attr,
+            decoder,
+        })
+    }
+
+    pub fn decode<'a>(&self, record: &'a [u8]) -> Option<Sample<'a>> {
+        match self.decoder.decode(record) {
+            Ok(Record::Sample(sample)) => Some(sample),
+            _ => None,
+        }
+    }
+
+    /// How many nanoseconds a hit holds a thread up at the least, as measured on this one.
+    pub fn calibrate(&self) -> Result<u64> {
+        let word = AtomicU64::new(0);
+        let mut records = Vec::new();
+        if let Some(mut traps) = Traps::open(self, sys::thread_id())? {
+            traps.aim(self, &[word.as_ptr().addr() as u64])?;
+            traps.arm();
+            (0..16).for_each(|count| black_box(&word).store(count, Relaxed));
+            traps.disarm();
+            traps.drain(&mut records);
+        }
+        let times = records
+            .iter()
+            .filter_map(|record| self.decode(record)?.time);
+        let times = Vec::from_iter(times);
+        let gaps = times.windows(2).map(|pair| pair[1].saturating_sub(pair[0]));
+        gaps.min().filter(|&nanos| nanos > 0).ok_or_else(|| {
+            let cause = "watchpoints open here, but do not fire or cannot be timed";
+            Error::new(ErrorKind::Unsupported, cause)
+        })
+    }
+
+    /// The first leads the group, and switches them all.
+    fn attr(&self, slot: usize) -> perf_event_attr {
+        let mut attr = self.attr;
+        attr.set_disabled((slot == 0).into());
+        attr
+    }
+}
+
+pub(super) struct Traps {
+    slots: Vec<Descriptor>,
+    ring: Ring,
+}
+
+impl Traps {
+    /// Takes as many of the thread's slots as are free. `None` if it has ended.
+    pub fn open(design: &Design, tid: u32) -> Result<Option<Self>> {
+        let mut slots = Vec::new();
+        while slots.len() < SLOTS {
+            let target = Target {
+                thread: tid,
+                cpu: None,
+                leader: slots.first(),
+            };
+            match counter::open(&design.event, &design.attr(slots.len()), target) {
+                Ok(slot) => {
+                    // A child's copy would keep the slot taken.
+                    slot.close_in_forked_child();
+                    slots.push(slot);
+                }
+                Err(refusal) if refusal.is_ended_thread() => return Ok(None),
+                // Two words at once are the fewest that can show false sharing.
+                Err(Refusal::Errno(libc::ENOSPC)) if slots.len() >= 2 => break,
+                Err(refusal) => return Err(refusal.explain(&design.event)),
+            }
+        }
+        // The first holds about 85 hits. The locked-memory limit may allow only the second.
+        let ring = Ring::map(&slots[0], 64 << 10)
+            .or_else(|_| Ring::map(&slots[0], sys::page_size().max(16 << 10)))
+            .map_err(|error| explain_mapping(&error))?;
+        for slot in &slots[1..] {
+            redirect(slot, &slots[0])
+                .map_err(|error| Error::io("watchpoints cannot share a ring", &error))?;
+        }
+        Ok(Some(Self { slots, ring }))
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Points the traps at the 8 bytes at each of `words`.
+    pub fn aim(&self, design: &Design, words: &[u64]) -> Result<()> {
+        for (index, slot) in self.slots.iter().enumerate() {
+            let mut attr = design.attr(index);
+            attr.config1 = words.get(index).copied().unwrap_or(attr.config1);
+            match move_breakpoint(slot, &attr) {
+                // Newer kernels say so once the thread has ended.
+                Err(error) if error.raw_os_error() == Some(libc::ENODEV) => {}
+                moved => moved.map_err(|error| Error::io("cannot move a watchpoint", &error))?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn arm(&self) {
+        // Traps that stay off have no hits, which convict nobody.
+        let _ = self.slots[0].enable();
+    }
+
+    pub fn disarm(&self) {
+        // This fails only in a forked child, which does not get here.
+        let _ = self.slots[0].disable();
+    }
+
+    /// Moves the records of the hits to `records`.
+    pub fn drain(&mut self, records: &mut Vec<Vec<u8>>) {
+        while let Some(record) = self.ring.peek() {
+            records.push(record.to_vec());
+            self.ring.pop();
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Which line of code answers for an access.
+
+use crate::StackFrame;
+
+/// The innermost of `frames`, which are innermost first, that is not in Rust's standard library:
+/// every atomic and every lock would otherwise have the same location.
+pub(super) fn responsible<'a>(
+    mut frames: impl Iterator<Item = &'a StackFrame> + Clone,
+) -> Option<&'a StackFrame> {
+    let own = frames.clone().find(|frame| !is_standard(frame));
+    own.or_else(|| frames.next())
+}
+
+fn is_standard(frame: &StackFrame) -> bool {
+    const FOLDERS: [&str; 3] = [
+        "library/core/src/",
+        "library/std/src/",
+        "library/alloc/src/",
+    ];
+    const CRATES: [&str; 3] = ["core::", "std::", "alloc::"];
+    match (&frame.file, &frame.function) {
+        (Some(file), _) => FOLDERS.iter().any(|folder| file.contains(folder)),
+        (None, Some(function)) => {
+            let path = function.trim_start_matches('<');
+            CRATES.iter().any(|name| path.starts_with(name))
+        }
+        (None, None) => false,
+    }
+}
+
+/// `main.rs:12 app::work`, or as much of it as is known.
+pub(super) fn describe(frame: &StackFrame) -> String {
+    match (&frame.file, frame.line, &frame.function) {
+        (Some(file), Some(line), _) => {
+            let name = file.rsplit('/').next().unwrap_or(file);
+            format!("{name}:{line} {}", frame.label())
+        }
+        (.., Some(function)) => function.to_string(),
+        (.., None) => format!("{:#x} {}", frame.address, frame.label()),
+    }
+}
