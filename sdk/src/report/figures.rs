@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::counter::{Column, Coverage, look_up};
-use crate::region::{Buckets, ColumnId, Count, Tally, highest_in};
+use crate::region::{Buckets, ColumnId, Count, SlowCall, Tally, highest_in};
 use crate::{Error, ErrorKind, Reading, Source, Value};
 
 /// One event in one tally, which different threads may have counted in different columns.
@@ -58,24 +58,24 @@ impl Report {
         tally: &Tally,
         event: &str,
     ) -> Result<Figures<'a>, Reading> {
-        look_up(event, |name| {
-            let asked = self.gather(tally, |column| column.asked == name);
-            if asked
-                .as_ref()
-                .is_some_and(|asked| asked.count.calls >= tally.calls)
-            {
-                return asked;
-            }
-            let is_alias = |column: &Column| {
-                let opened_for = |other: &Column| other.asked == name && other.name == column.name;
-                column.asked == name
-                    || column.name == name
-                    || self.snapshot.columns.iter().any(opened_for)
-            };
-            self.gather(tally, is_alias)
-                .filter(|all| all.count.calls <= tally.calls)
-                .or(asked)
-        })
+        look_up(event, |name| self.figures_by_name(tally, name))
+    }
+
+    /// The same for a name as columns have it, which is never parsed.
+    pub(crate) fn figures_by_name<'a>(&'a self, tally: &Tally, name: &str) -> Option<Figures<'a>> {
+        let asked = self.gather(tally, |column| column.asked == name);
+        if (asked.as_ref()).is_some_and(|asked| asked.count.calls >= tally.calls) {
+            return asked;
+        }
+        let is_alias = |column: &Column| {
+            let opened_for = |other: &Column| other.asked == name && other.name == column.name;
+            column.asked == name
+                || column.name == name
+                || self.snapshot.columns.iter().any(opened_for)
+        };
+        self.gather(tally, is_alias)
+            .filter(|all| all.count.calls <= tally.calls)
+            .or(asked)
     }
 
     fn gather<'a>(
@@ -181,36 +181,62 @@ impl Figures<'_> {
         (self.count.calls > gaps).then_some(self.count.max)
     }
 
+    pub fn in_call(&self, call: &SlowCall) -> Option<u64> {
+        let mut counts = call.counts.iter();
+        let (_, count) = counts.find(|(column, _)| self.counted.contains(column))?;
+        Some(*count)
+    }
+
     /// For each bucket with calls in it: its highest value, and how many. In ascending order.
     pub fn distribution(&self, distributions: &[(ColumnId, Buckets)]) -> Vec<(u64, u64)> {
-        let own = distributions
-            .iter()
-            .filter(|(column, _)| self.counted.contains(column));
-        let mut buckets: Buckets = own.flat_map(|(_, buckets)| buckets).copied().collect();
-        buckets.sort();
-        let merged = buckets.chunk_by(|a, b| a.0 == b.0);
-        merged
-            .map(|same| {
-                (
-                    highest_in(same[0].0).min(self.count.max),
-                    same.iter().map(|b| b.1).sum(),
-                )
-            })
+        let buckets = sum_buckets(distributions, &self.counted).into_iter();
+        buckets
+            .map(|(bucket, calls)| (highest_in(bucket).min(self.count.max), calls))
             .collect()
     }
 }
 
-/// The least value that `share` of the calls do not exceed.
-pub(crate) fn quantile(distribution: &[(u64, u64)], share: f64) -> Option<u64> {
-    let calls: u64 = distribution.iter().map(|&(_, calls)| calls).sum();
-    // The allowance is for products such as 0.07 * 100, which come out just above a whole number.
-    let rank = (share * calls as f64 - 1e-9).ceil() as u64;
-    let mut below = 0;
-    let found = distribution.iter().find(|&&(_, calls)| {
-        below += calls;
-        below >= rank
+/// The histograms of `columns` as one.
+pub(crate) fn sum_buckets(distributions: &[(ColumnId, Buckets)], columns: &[ColumnId]) -> Buckets {
+    let mut sum = Vec::new();
+    for (_, buckets) in distributions.iter().filter(|(id, _)| columns.contains(id)) {
+        sum.extend(buckets);
+    }
+    compact(&mut sum);
+    sum
+}
+
+/// Makes one histogram of several that stand end to end.
+pub(crate) fn compact(buckets: &mut Buckets) {
+    // This sort finds the ascending runs, and only merges them.
+    buckets.sort_by_key(|&(bucket, _)| bucket);
+    buckets.dedup_by(|next, kept| {
+        let is_same = next.0 == kept.0;
+        kept.1 += if is_same { next.1 } else { 0 };
+        is_same
     });
-    found
-        .filter(|_| (0.0..=1.0).contains(&share))
-        .map(|&(value, _)| value)
+}
+
+/// How one event's counts differ from call to call.
+#[derive(Default)]
+pub(crate) struct Spread {
+    pub distribution: Vec<(u64, u64)>,
+    pub max: Option<u64>,
+}
+
+impl Spread {
+    /// The least value that `share` of the calls do not exceed.
+    pub fn quantile(&self, share: f64) -> Option<u64> {
+        let calls: u64 = self.distribution.iter().map(|&(_, calls)| calls).sum();
+        // The allowance is for products such as 0.07 * 100, which come out just above a whole number.
+        let rank = (share * calls as f64 - 1e-9).ceil() as u64;
+        let mut below = 0;
+        let found = self.distribution.iter().find(|&&(_, calls)| {
+            below += calls;
+            below >= rank
+        });
+        found
+            .filter(|_| (0.0..=1.0).contains(&share))
+            .map(|&(value, _)| value)
+    }
 }

@@ -1,19 +1,33 @@
 //! All threads merged into plain data, and what is derived from it.
 
+mod diff;
 mod figures;
+mod host;
+mod interval;
+mod merge;
 mod names;
 mod notes;
 mod region;
+mod sheet;
+mod slow;
 mod text;
 mod tree;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
 
+pub use self::diff::{Change, Diff};
+pub(crate) use self::figures::compact;
+pub use self::host::Host;
+pub(crate) use self::merge::Bounds;
 pub use self::region::{Node, Region};
+pub(crate) use self::sheet::{Block, Sheet};
+pub use self::slow::{SlowCall, Tail};
 use self::tree::Tree;
 use crate::region::{Snapshot, Tally};
 use crate::{Events, Metric, Scope};
@@ -33,7 +47,12 @@ use crate::{Events, Metric, Scope};
 /// assert_eq!(report.region("parse").unwrap().calls(), 1);
 /// ```
 pub fn report() -> Report {
-    Report::new(Arc::new(crate::region::snapshot()), None)
+    let runs = Runs {
+        processes: 1,
+        whole_of: Some(std::process::id()),
+        ..Runs::default()
+    };
+    Report::new(Arc::new(crate::region::snapshot()), Arc::new(runs), None)
 }
 
 /// What [`report`] found. It prints as a call tree, with a table for each event.
@@ -41,12 +60,25 @@ pub fn report() -> Report {
 pub struct Report {
     /// All else is derived from this.
     pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) runs: Arc<Runs>,
     /// The one thread that it is narrowed to.
-    thread: Option<usize>,
+    pub(crate) thread: Option<usize>,
     tree: Tree,
     /// For each of the snapshot's regions.
     totals: Vec<Tally>,
     metrics: OnceCell<Vec<Metric>>,
+}
+
+/// Where a report's calls ran.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Runs {
+    /// Empty for this machine, which is read only if someone asks.
+    pub hosts: Vec<Host>,
+    pub processes: u64,
+    /// The process whose every call so far it has. None for an interval or a merger.
+    pub whole_of: Option<u32>,
+    /// Whether some of it is the difference of two reports.
+    pub is_interval: bool,
 }
 
 /// One thread's part of a [`Report`].
@@ -63,7 +95,7 @@ pub struct ThreadReport<'a> {
 }
 
 impl Report {
-    pub(crate) fn new(snapshot: Arc<Snapshot>, thread: Option<usize>) -> Self {
+    pub(crate) fn new(snapshot: Arc<Snapshot>, runs: Arc<Runs>, thread: Option<usize>) -> Self {
         let threads = thread.map_or(&snapshot.threads[..], |thread| {
             &snapshot.threads[thread..=thread]
         });
@@ -78,6 +110,7 @@ impl Report {
         Self {
             tree: Tree::new(&snapshot, by_path),
             snapshot,
+            runs,
             thread,
             totals,
             metrics: OnceCell::new(),
@@ -145,9 +178,30 @@ impl Report {
         Duration::from_nanos(self.snapshot.elapsed)
     }
 
+    /// The kind of machine that it was measured on. A merged report may have several.
+    pub fn hosts(&self) -> &[Host] {
+        match &self.runs.hosts[..] {
+            [] => std::slice::from_ref(Host::current()),
+            hosts => hosts,
+        }
+    }
+
     /// Whose work a region's counts cover: the thread that runs it, not those that it hands work to.
     pub fn scope(&self) -> Scope {
         Scope::Thread
+    }
+
+    /// The snapshot, without what is not of the thread that the report is narrowed to.
+    pub(crate) fn own_snapshot(&self) -> Cow<'_, Snapshot> {
+        let Some(thread) = self.thread else {
+            return Cow::Borrowed(&self.snapshot);
+        };
+        let mut own = Snapshot::clone(&self.snapshot);
+        own.threads = vec![own.threads.swap_remove(thread)];
+        for region in &mut own.regions {
+            (region.distributions, region.slowest) = Default::default();
+        }
+        Cow::Owned(own)
     }
 
     /// The metrics of every list of events that a region counted.
@@ -176,7 +230,7 @@ impl fmt::Debug for Report {
 }
 
 impl<'a> ThreadReport<'a> {
-    /// The kernel's id of the thread.
+    /// The kernel's id of the thread, or 0 if it stands for several.
     pub fn id(&self) -> u32 {
         self.report.snapshot.threads[self.index].id
     }
@@ -191,8 +245,22 @@ impl<'a> ThreadReport<'a> {
         self.report.snapshot.threads[self.index].has_ended
     }
 
+    /// Gives `visit` each region that it called. This costs no more than the thread's own calls.
+    pub(crate) fn for_each_region(&self, mut visit: impl FnMut(Region)) {
+        let snapshot = &self.report.snapshot;
+        let mut totals = BTreeMap::<usize, Tally>::new();
+        for (path, tally) in &snapshot.threads[self.index].tallies {
+            let region = snapshot.paths[*path as usize].region as usize;
+            totals.entry(region).or_default().merge(tally);
+        }
+        for (&id, tally) in &totals {
+            visit(Region::new(self.report, id, tally));
+        }
+    }
+
     /// The calls that ended on this thread. It has no quantiles, as those are kept for all threads.
     pub fn report(&self) -> Report {
-        Report::new(Arc::clone(&self.report.snapshot), Some(self.index))
+        let Report { snapshot, runs, .. } = self.report;
+        Report::new(Arc::clone(snapshot), Arc::clone(runs), Some(self.index))
     }
 }

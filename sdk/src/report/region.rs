@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use super::Report;
-use super::figures::{Figures, quantile};
+use super::figures::{Figures, Spread};
 use crate::counter::{Derived, WALL};
 use crate::region::{Tally, over_limit};
 use crate::{Reading, Value};
@@ -85,33 +85,24 @@ impl<'a> Region<'a> {
     /// The count that `share` of the calls, from 0 to 1, do not exceed. It is exact below 256, and
     /// at most 0.8% high above. Calls that were not counted throughout are left out.
     pub fn quantile(&self, event: &str, share: f64) -> Option<u64> {
-        quantile(&self.distribution(event), share)
+        self.spread(&self.over_all_callers(event)?).quantile(share)
     }
 
     /// The highest count of a call that was counted throughout.
     pub fn max(&self, event: &str) -> Option<u64> {
-        self.over_all_callers(event)?.max()
+        self.max_in(&self.over_all_callers(event)?)
     }
 
     /// The histogram behind the quantiles: in ascending order, each bucket's highest value and how
     /// many calls it has.
     pub fn distribution(&self, event: &str) -> Vec<(u64, u64)> {
-        let figures = self
-            .over_all_callers(event)
-            .filter(|_| self.report.thread.is_none());
-        let distributions = &self.report.snapshot.regions[self.id].distributions;
-        figures
-            .map(|figures| figures.distribution(distributions))
-            .unwrap_or_default()
+        let figures = self.over_all_callers(event);
+        figures.map_or_else(Vec::new, |figures| self.spread(&figures).distribution)
     }
 
     /// The total wall time. For a future, that of its polls.
     pub fn wall(&self) -> Duration {
-        let wall = self
-            .report
-            .figures(self.tally, WALL)
-            .ok()
-            .and_then(|wall| wall.total().counted());
+        let wall = self.figures(WALL).and_then(|wall| wall.total().counted());
         Duration::from_nanos(wall.unwrap_or(0))
     }
 
@@ -151,27 +142,81 @@ impl<'a> Region<'a> {
         let mut ratios: Vec<Derived> = Vec::new();
         for metric in self.report.metrics() {
             if ratios.iter().all(|known| known.name != metric.name()) {
-                ratios.extend(Derived::evaluate(metric, |event| self.reading(event)));
+                let reading = |name: &str| {
+                    self.total_of(name)
+                        .unwrap_or_else(|| Reading::not_asked(name))
+                };
+                ratios.extend(Derived::evaluate(metric, reading));
             }
         }
         ratios
     }
 
-    fn over_all_callers(&self, event: &str) -> Option<Figures<'a>> {
-        self.report
-            .figures(&self.report.totals[self.id], event)
-            .ok()
+    /// The same region over all its callers.
+    pub(super) fn everywhere(&self) -> Self {
+        Self::new(self.report, self.id, &self.report.totals[self.id])
+    }
+
+    pub(super) fn over_all_callers(&self, event: &str) -> Option<Figures<'a>> {
+        self.report.figures(self.everywhere().tally, event).ok()
     }
 
     fn read(&self, event: &str, read: impl Fn(&Figures<'a>) -> Reading) -> Reading {
-        let mut reading = self
-            .report
-            .figures(self.tally, event)
-            .map_or_else(|missing| missing, |f| read(&f));
+        let figures = self.report.figures(self.tally, event);
+        self.unless_cut(figures.map_or_else(|missing| missing, |f| read(&f)))
+    }
+
+    fn unless_cut(&self, mut reading: Reading) -> Reading {
         if self.report.snapshot.regions[self.id].is_cut {
             (reading.value, reading.source) = (Value::Unavailable(over_limit()), None);
         }
         reading
+    }
+
+    fn max_in(&self, figures: &Figures) -> Option<u64> {
+        // An interval's maxima come from the histograms, which know no threads.
+        let is_unknown = self.report.thread.is_some() && self.report.runs.is_interval;
+        figures.max().filter(|_| !is_unknown)
+    }
+}
+
+/// For those who go through all regions and events. Each `name` is as a column has it, and `None`
+/// means that the region did not ask for it.
+impl<'a> Region<'a> {
+    pub(crate) fn figures(&self, name: &str) -> Option<Figures<'a>> {
+        self.report.figures_by_name(self.tally, name)
+    }
+
+    pub(crate) fn total_of(&self, name: &str) -> Option<Reading> {
+        Some(self.unless_cut(self.figures(name)?.total()))
+    }
+
+    /// The total, and the exclusive count.
+    pub(crate) fn totals_of(&self, name: &str) -> Option<(Reading, Reading)> {
+        let figures = self.figures(name)?;
+        Some((
+            self.unless_cut(figures.total()),
+            self.unless_cut(figures.exclusive()),
+        ))
+    }
+
+    pub(crate) fn spread_of(&self, name: &str) -> Spread {
+        let figures = self.everywhere().figures(name);
+        figures
+            .map(|figures| self.spread(&figures))
+            .unwrap_or_default()
+    }
+
+    /// `figures` are over all callers.
+    pub(crate) fn spread(&self, figures: &Figures) -> Spread {
+        let distribution = match self.report.thread {
+            None => figures.distribution(&self.report.snapshot.regions[self.id].distributions),
+            Some(_) => Vec::new(),
+        };
+        Spread {
+            distribution,
+            max: self.max_in(figures),
+        }
     }
 }
 

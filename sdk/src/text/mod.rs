@@ -1,11 +1,13 @@
 //! Plain text for a terminal: tables, readable numbers, and users' text made harmless.
 
+mod cells;
 mod number;
 mod table;
 
 use std::borrow::Cow;
 use std::fmt;
 
+pub(crate) use cells::{csv, markdown, markdown_code};
 pub(crate) use number::{count, duration, percent, ratio};
 pub(crate) use table::{Align, Table};
 pub(crate) use unicode_width::UnicodeWidthStr;

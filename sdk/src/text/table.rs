@@ -89,13 +89,21 @@ impl fmt::Display for Table {
         let mut line = String::new();
         for row in &self.rows {
             line.clear();
+            // Spaces are written only once a cell follows them.
+            let mut owed = 0;
             for ((cell, &width), align) in row.iter().zip(&self.widths).zip(&self.aligns) {
-                let cell = cut(cell, width);
-                let padding = width.saturating_sub(cell.width());
+                let (cell, padding) = match width.checked_sub(cell.width()) {
+                    Some(padding) => (Cow::from(cell), padding),
+                    None => {
+                        let cell = cut(cell, width);
+                        let padding = width.saturating_sub(cell.width());
+                        (cell.into(), padding)
+                    }
+                };
                 let before = if *align == Align::Right { padding } else { 0 };
-                line.extend(std::iter::repeat_n(' ', before));
+                line.extend(std::iter::repeat_n(' ', owed + before));
                 line.push_str(&cell);
-                line.extend(std::iter::repeat_n(' ', padding - before + Self::GAP));
+                owed = padding - before + Self::GAP;
             }
             writeln!(f, "{}", line.trim_end())?;
         }
@@ -104,7 +112,7 @@ impl fmt::Display for Table {
 }
 
 /// Drops the middle, since names differ most at their ends.
-fn cut(text: &str, width: usize) -> Cow<'_, str> {
+fn cut(text: &str, width: usize) -> String {
     fn bytes_within(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
         let fits = |c: &char| {
             room.checked_sub(c.width().unwrap_or(0))
@@ -113,10 +121,7 @@ fn cut(text: &str, width: usize) -> Cow<'_, str> {
         };
         chars.take_while(fits).map(char::len_utf8).sum()
     }
-    if text.width() <= width {
-        return text.into();
-    }
     let head = bytes_within(text.chars(), width / 2);
     let tail = bytes_within(text[head..].chars().rev(), (width - 1) / 2);
-    format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
+    format!("{}…{}", &text[..head], &text[text.len() - tail..])
 }
