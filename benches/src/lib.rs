@@ -136,6 +136,9 @@ pub fn repeat<T>(mut call: impl FnMut() -> T) -> impl FnMut(u64) {
 }
 
 /// The CPU time of all this process's threads, live and ended.
+///
+/// Another thread that is running counts only up to its last timer tick or its own last call of
+/// this function, so a turn's helper threads should call it as they finish.
 pub fn process_cpu_time() -> Duration {
     let mut time = libc::timespec {
         tv_sec: 0,

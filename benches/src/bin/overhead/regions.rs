@@ -10,7 +10,7 @@ use std::{env, future, mem, thread};
 
 use perfscope::{Counters, profile};
 use perfscope_benches::Target::{Adds, AtMost, Cheaper};
-use perfscope_benches::{Race, Timings, repeat};
+use perfscope_benches::{Race, Timings, process_cpu_time, repeat};
 
 use crate::{floor, peers};
 
@@ -196,6 +196,8 @@ fn share(calls: u64, threads: &[(usize, fn())]) {
                 perfscope::prepare_thread();
                 start.wait();
                 repeat(function)((calls + index) / count);
+                // The process's clock lags a running thread by up to a tick, until that reads it.
+                process_cpu_time();
             });
         }
     });
