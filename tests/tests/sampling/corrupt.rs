@@ -39,7 +39,7 @@ fn errors_name_their_cause() {
         (Recording::default().file(), "never finished"),
         (with(0, &[]), "corrupt"),
         (with(9, &[1; 24]), "too few"),
-        (with(81, &[0; 8]), "compressed"),
+        (with(81, &[0; 8]), "corrupt"),
     ];
     for (file, cause) in cases {
         let error = load(&file).unwrap_err();
@@ -131,5 +131,13 @@ pub fn fuzz(files: &[Vec<u8>], cases: u32) {
 
 #[test]
 fn random_damage_is_survived() {
-    fuzz(&[example().file(), example().pipe(), saved_example()], 2000);
+    fuzz(
+        &[
+            example().file(),
+            example().pipe(),
+            example().compressed().file(),
+            saved_example(),
+        ],
+        2000,
+    );
 }

@@ -79,6 +79,14 @@ fn a_pipe_reads_like_a_file() {
 }
 
 #[test]
+fn compressed_records_read_like_plain_ones() {
+    assert_eq!(
+        example().compressed().profile().to_string(),
+        example().profile().to_string()
+    );
+}
+
+#[test]
 fn records_apply_in_time_order_across_rounds() {
     let mut recording = Recording::default();
     recording

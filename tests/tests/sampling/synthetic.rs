@@ -150,6 +150,20 @@ impl Recording {
         [b"PERFILE2", &bytes(&[16])[..], &attr.records, &self.records].concat()
     }
 
+    /// The same in a zstd frame of stored blocks, in pieces that end inside blocks and records.
+    pub fn compressed(&self) -> Self {
+        let mut frame = vec![0x28, 0xb5, 0x2f, 0xfd, 0, 0];
+        for block in self.records.chunks(100) {
+            frame.extend(&((block.len() as u32) << 3).to_le_bytes()[..3]);
+            frame.extend(block);
+        }
+        let mut compressed = Self::default();
+        for piece in frame.chunks(37) {
+            compressed.record(81, 0, piece);
+        }
+        compressed
+    }
+
     pub fn profile(&self) -> Profile {
         load(&self.file()).unwrap()
     }

@@ -161,8 +161,15 @@ fn split_debug_files_are_found() {
         objcopy("--strip-all --add-gnu-debuglink=workload.debug workload");
         assert_has_lines(&profile_library(clock(), &library));
     }
-    let (_folder, library) = build("--crate-type=cdylib -g -Csplit-debuginfo=packed");
-    assert_has_lines(&profile_library(clock(), &library));
+    let compressed = "-Clink-arg=-Wl,--compress-debug-sections=zlib";
+    for flag in [
+        "-Csplit-debuginfo=packed",
+        "-Csplit-debuginfo=unpacked",
+        compressed,
+    ] {
+        let (_folder, library) = build(&format!("--crate-type=cdylib -g {flag}"));
+        assert_has_lines(&profile_library(clock(), &library));
+    }
 }
 
 #[test]
@@ -217,6 +224,7 @@ fn perfs_recordings_give_perfs_rows() {
     let (folder, program) = build("");
     for options in [
         "-e cpu-clock",
+        "-e cpu-clock --call-graph dwarf -z",
         "-e cpu-clock,page-faults -g -d --sample-cpu --code-page-size --data-page-size",
         "-e {cpu-clock,page-faults}:S",
         "-e page-faults -c 1 --buildid-mmap --intr-regs --user-regs -W",

@@ -1,5 +1,6 @@
 //! Reading `perf.data`, as perf writes it to a file or to a pipe.
 
+mod compressed;
 pub(crate) mod format;
 mod order;
 mod session;
@@ -13,6 +14,7 @@ use super::Sink;
 use super::record::{Cursor, Header};
 use super::summary::Summary;
 use crate::{Error, ErrorKind, Result};
+use compressed::Inflater;
 use format::{FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE, SECTION_SIZE, record};
 use order::{Queue, Release};
 use session::Session;
@@ -176,20 +178,26 @@ fn read_header(file: &File, session: &mut Session<'_, impl Sink>) -> Result<Sect
     Ok(records)
 }
 
+fn record_header(record: &[u8]) -> Result<Header> {
+    let header = Header::read(&mut Cursor(record)).ok_or_else(cut_short)?;
+    if header.size < Header::SIZE || header.kind == 0 || header.kind > u8::MAX.into() {
+        return Err(corrupt(format_args!(
+            "a record has type {} and {} bytes",
+            header.kind, header.size
+        )));
+    }
+    Ok(header)
+}
+
 fn read_records(mut input: impl BufRead, session: &mut Session<'_, impl Sink>) -> Result<()> {
     let mut queue = Queue::default();
+    let mut inflater = None;
     let mut buffer = vec![0; usize::from(u16::MAX)];
     while !input.fill_buf().map_err(unreadable)?.is_empty() {
         input
             .read_exact(&mut buffer[..Header::SIZE])
             .map_err(unreadable)?;
-        let header = Header::read(&mut Cursor(&buffer)).ok_or_else(cut_short)?;
-        if header.size < Header::SIZE || header.kind == 0 || header.kind > u8::MAX.into() {
-            return Err(corrupt(format_args!(
-                "a record has type {} and {} bytes",
-                header.kind, header.size
-            )));
-        }
+        let header = record_header(&buffer)?;
         input
             .read_exact(&mut buffer[Header::SIZE..header.size])
             .map_err(unreadable)?;
@@ -197,11 +205,9 @@ fn read_records(mut input: impl BufRead, session: &mut Session<'_, impl Sink>) -
         let mut body = Cursor(&record[Header::SIZE..]);
 
         match header.kind {
-            ..record::FIRST => match session.time(record) {
-                Some(time) => queue.push(time, record),
-                None => session.deliver(record)?,
-            },
-            record::FINISHED_ROUND => {
+            ..record::FIRST => enqueue(record, &mut queue, session)?,
+            // Unpacked records come too late for the rounds that they belong to.
+            record::FINISHED_ROUND if inflater.is_none() => {
                 queue.release(Release::Round, |record| session.deliver(record))?
             }
             record::ATTR => {
@@ -217,19 +223,37 @@ fn read_records(mut input: impl BufRead, session: &mut Session<'_, impl Sink>) -
             record::TRACING_DATA => skip(&mut input, body.u32().map(u64::from))?,
             record::AUXTRACE => skip(&mut input, body.u64())?,
             record::COMPRESSED | record::COMPRESSED2 => {
-                return Err(
-                    Error::new(ErrorKind::Unsupported, "its records are compressed").with_cure(
-                        "record without -z, or unpack it with `perf inject -i FILE -o PLAIN`",
-                    ),
-                );
+                let mut piece = match header.kind {
+                    record::COMPRESSED => body.0,
+                    _ => body
+                        .u64()
+                        .and_then(|size| body.bytes(size))
+                        .ok_or_else(cut_short)?,
+                };
+                let inflater = match &mut inflater {
+                    Some(inflater) => inflater,
+                    none => none.insert(Inflater::new(&mut piece)?),
+                };
+                inflater.push(piece, |record| enqueue(record, &mut queue, session))?;
             }
             _ => {}
         }
-        if queue.is_full() {
-            queue.release(Release::OlderHalf, |record| session.deliver(record))?;
-        }
+    }
+    if let Some(inflater) = inflater {
+        inflater.finish(|record| enqueue(record, &mut queue, session))?;
     }
     queue.release(Release::All, |record| session.deliver(record))
+}
+
+fn enqueue(record: &[u8], queue: &mut Queue, session: &mut Session<'_, impl Sink>) -> Result<()> {
+    let Some(time) = session.time(record) else {
+        return session.deliver(record);
+    };
+    queue.push(time, record);
+    if queue.is_full() {
+        queue.release(Release::OlderHalf, |record| session.deliver(record))?;
+    }
+    Ok(())
 }
 
 /// Passes over data that follows a record and is not counted in its size.

@@ -52,7 +52,7 @@ impl Profile {
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, is cut short or corrupt, or is compressed.
+    /// If the file cannot be read, or is cut short or corrupt.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let mut collector = Collector::unbounded();
         let summary = perf_file::read(path.as_ref(), &mut collector)?;

@@ -166,7 +166,9 @@ impl Binary {
             .debug_image()
             .or(self.image())
             .filter(|image| image.has_debug_info)?;
-        lines::resolve(image.location.path()?, addresses)
+        let supplement = debug_file::supplement(image);
+        let supplement = supplement.as_ref().and_then(|image| image.location.path());
+        lines::resolve(image.location.path()?, supplement, addresses)
     }
 
     pub fn unwind_table(&self) -> Option<&UnwindTable> {

@@ -16,6 +16,11 @@ fn build_id_path(build_id: &[u8]) -> Option<String> {
     Some(format!(".build-id/{first:02x}/{rest}"))
 }
 
+/// Where a distribution installs the debug file with this build id.
+fn system_path(build_id: &[u8]) -> Option<PathBuf> {
+    Some(format!("{DEBUG_ROOT}/{}.debug", build_id_path(build_id)?).into())
+}
+
 /// The copy that `perf record` keeps of each file that it sampled.
 pub(super) fn perf_cache_path(build_id: &[u8]) -> Option<PathBuf> {
     Some(
@@ -28,11 +33,9 @@ pub(super) fn perf_cache_path(build_id: &[u8]) -> Option<PathBuf> {
 
 /// The separate file with `image`'s debug information, if one matches it.
 pub(super) fn find(image: &Image) -> Option<Image> {
-    let by_build_id = image
+    image
         .build_id()
-        .and_then(build_id_path)
-        .map(|path| format!("{DEBUG_ROOT}/{path}.debug").into());
-    by_build_id
+        .and_then(system_path)
         .into_iter()
         .chain(linked_paths(image).into_iter().flatten())
         .filter(|path| Some(path.as_path()) != image.location.path())
@@ -43,6 +46,21 @@ pub(super) fn find(image: &Image) -> Option<Image> {
                 .as_ref()
                 .is_some_and(|(_, sum)| checksum(candidate) == Some(*sum)),
         })
+}
+
+/// The file that `dwz` moved the shared parts of `image`'s debug information to.
+pub(super) fn supplement(image: &Image) -> Option<Image> {
+    let (name, build_id) = image.supplement_link.as_ref()?;
+    let beside = image
+        .location
+        .path()?
+        .parent()?
+        .join(OsStr::from_bytes(name));
+    [beside]
+        .into_iter()
+        .chain(system_path(build_id))
+        .filter_map(|path| Image::open(Location::file(path)?))
+        .find(|candidate| candidate.build_id() == Some(build_id))
 }
 
 fn linked_paths(image: &Image) -> Option<[PathBuf; 3]> {

@@ -94,6 +94,8 @@ pub(crate) struct Image {
     pub(super) build_id: Option<Vec<u8>>,
     /// The name and checksum of a separate debug file.
     pub(super) debug_link: Option<(Vec<u8>, u32)>,
+    /// The name and build id of a file with more of the debug information.
+    pub(super) supplement_link: Option<(Vec<u8>, Vec<u8>)>,
     pub(super) has_debug_info: bool,
     segments: Vec<Segment>,
 }
@@ -109,6 +111,11 @@ impl Image {
                     .ok()
                     .flatten()
                     .map(|(name, sum)| (name.to_vec(), sum)),
+                supplement_link: file
+                    .gnu_debugaltlink()
+                    .ok()
+                    .flatten()
+                    .map(|(name, id)| (name.to_vec(), id.to_vec())),
                 has_debug_info: file.has_debug_symbols(),
                 segments: match file {
                     object::File::Elf32(file) => segments(file),

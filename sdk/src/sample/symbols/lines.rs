@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use blazesym::symbolize::source::{Elf, Source};
-use blazesym::symbolize::{CodeInfo, Input, Sym, Symbolizer};
+use addr2line::Loader;
 
 use super::table::demangle;
+use crate::config::debug;
 
 /// A place in one function's source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,39 +16,41 @@ pub(crate) struct SourceFrame {
     pub line: Option<u32>,
 }
 
-impl SourceFrame {
-    fn new(inlined: Option<&str>, place: Option<&CodeInfo<'_>>) -> Self {
-        Self {
-            inlined: inlined.map(|name| demangle(name).unwrap_or_else(|| name.to_owned())),
-            file: place.map(|place| place.to_path().to_string_lossy().into_owned()),
-            // Line 0 marks code that belongs to no line.
-            line: place.and_then(|place| place.line).filter(|&line| line != 0),
-        }
-    }
-}
-
-/// The frames at each of `addresses` in the file at `path`, innermost first.
-pub(super) fn resolve(path: &Path, addresses: &[u64]) -> Option<Vec<Vec<SourceFrame>>> {
-    let symbolizer = Symbolizer::builder()
-        .enable_demangling(false)
-        .enable_auto_reload(false)
-        .build();
-    let found = symbolizer
-        .symbolize(&Source::Elf(Elf::new(path)), Input::VirtOffset(addresses))
-        .inspect_err(|error| log::debug!("no source lines from {}: {error:#}", path.display()))
+/// The frames at each of `addresses` in the file at `path`, innermost first. `supplement` has what
+/// the file shares with others of its package.
+pub(super) fn resolve(
+    path: &Path,
+    supplement: Option<&Path>,
+    addresses: &[u64],
+) -> Option<Vec<Vec<SourceFrame>>> {
+    let loader = Loader::new_with_sup(path, supplement)
+        .inspect_err(|error| debug!("no source lines from {}: {error}", path.display()))
         .ok()?;
     Some(
-        found
+        addresses
             .iter()
-            .map(|found| found.as_sym().map(frames).unwrap_or_default())
+            .map(|&address| frames(&loader, address).unwrap_or_default())
             .collect(),
     )
 }
 
-fn frames(function: &Sym<'_>) -> Vec<SourceFrame> {
-    let inlined = function.inlined.iter().rev();
-    inlined
-        .map(|callee| SourceFrame::new(Some(&callee.name), callee.code_info.as_ref()))
-        .chain([SourceFrame::new(None, function.code_info.as_deref())])
-        .collect()
+fn frames(loader: &Loader, address: u64) -> Option<Vec<SourceFrame>> {
+    let mut found = loader.find_frames(address).ok()?;
+    let mut frames = Vec::new();
+    while let Some(frame) = found.next().ok()? {
+        let name = frame
+            .function
+            .as_ref()
+            .and_then(|function| function.raw_name().ok());
+        let name = name.as_deref().unwrap_or("[unknown]");
+        let place = frame.location.as_ref();
+        frames.push(SourceFrame {
+            inlined: Some(demangle(name).unwrap_or_else(|| name.to_owned())),
+            file: place.and_then(|place| place.file).map(str::to_owned),
+            line: place.and_then(|place| place.line),
+        });
+    }
+    // The outermost is a real function, which the symbol table names as perf does.
+    frames.last_mut()?.inlined = None;
+    Some(frames)
 }
