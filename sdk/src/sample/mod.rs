@@ -30,7 +30,4 @@ pub use table::{ProfileRow, ProfileTable};
 pub(crate) trait Sink {
     /// `machine` has the threads and mappings as they were at the time of `sample`.
     fn sample(&mut self, sample: &Sample<'_>, machine: &mut Machine);
-
-    /// Called each time before the rings of a live recording are drained.
-    fn begin_batch(&mut self) {}
 }

@@ -72,13 +72,12 @@ type Handler = Box<dyn FnMut(Profile) + Send>;
 /// The settings of a [`Sampler`]. A mistake in them is reported by [`start`](Self::start).
 ///
 /// ```
-/// let builder = perfscope::Sampler::builder().event("page-faults").period(1).calling_thread();
-/// # let Ok(sampler) = builder.start() else { return };
-/// # /*
-/// let sampler = builder.start()?;
-/// # */
+/// # fn main() -> perfscope::Result<()> {
+/// # if perfscope::Sampler::start().is_err() { return Ok(()) }
+/// let sampler = perfscope::Sampler::builder().event("page-faults").period(1).start()?;
 /// let memory = vec![1u8; 1 << 20];
 /// println!("{}", sampler.stop());
+/// # Ok(()) }
 /// ```
 #[must_use = "nothing is sampled until `start`"]
 pub struct SamplerBuilder {

@@ -1,6 +1,6 @@
 //! Sampling when a hardware counter overflows.
 
-use perfscope::Sampler;
+use perfscope::{Sampler, Unwinding};
 
 use crate::support::*;
 
@@ -35,13 +35,14 @@ fn cycles_are_the_default_and_have_stacks() {
 #[ignore = "needs a PMU"]
 fn a_period_of_cycles_shares_the_time_out() {
     spinner!(three_quarters, 75);
-    let profile = profile_of(
-        Sampler::builder().event("cycles:u").period(1_000_003),
-        || {
-            three_quarters(150);
-            spin(150);
-        },
-    );
+    let builder = Sampler::builder()
+        .event("cycles:u")
+        .period(1_000_003)
+        .unwinding(Unwinding::None);
+    let profile = profile_of(builder, || {
+        three_quarters(150);
+        spin(50);
+    });
     assert!(
         profile
             .to_string()

@@ -4,6 +4,7 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use perfscope::{ErrorKind, Sampler, Unwinding};
+use perfscope_tests::Child;
 
 use crate::support::*;
 
@@ -309,15 +310,13 @@ fn samples_know_the_region_that_was_open() {
 #[test]
 fn the_environment_starts_a_sampler_with_no_edit() {
     require_sampling!();
-    if std::env::var_os("PERFSCOPE_OUT").is_some() {
-        return in_a_region();
-    }
+    let child = Child::of(|| {
+        in_a_region();
+        spin(1);
+    });
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("perf.data");
-    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-    run(again
-        .arg("the_environment_starts_a_sampler_with_no_edit")
-        .env("PERFSCOPE_OUT", &file));
+    child.run(&[("PERFSCOPE_OUT", file.to_str().unwrap())]);
     let profile = perfscope::Profile::load(file).unwrap();
     assert!(samples_in(&profile, "sym", "::spin") > 60, "{profile}");
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use perfscope::Unwinding;
+use perfscope_tests::Child;
 
 use crate::support::*;
 
@@ -121,40 +122,42 @@ fn stacks_lead_out_of_the_vdso() {
 #[test]
 fn code_that_was_moved_to_anonymous_memory_keeps_its_names() {
     require_sampling!();
-    in_own_process!("stacks::code_that_was_moved_to_anonymous_memory_keeps_its_names");
-    // SAFETY: two pages of this program's code are replaced, in one step, by an exact copy.
-    unsafe {
-        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        let code = (spin as *mut libc::c_void).map_addr(|address| address / page * page);
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        let copy = libc::mmap(
-            std::ptr::null_mut(),
-            2 * page,
-            libc::PROT_WRITE,
-            flags,
-            -1,
-            0,
-        );
-        copy.copy_from(code, 2 * page);
-        assert_eq!(
-            libc::mprotect(copy, 2 * page, libc::PROT_READ | libc::PROT_EXEC),
-            0
-        );
-        assert_eq!(
-            libc::mremap(
-                copy,
+    let child = Child::of(|| {
+        // SAFETY: two pages of this program's code are replaced, in one step, by an exact copy.
+        unsafe {
+            let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let code = (spin as *mut libc::c_void).map_addr(|address| address / page * page);
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            let copy = libc::mmap(
+                std::ptr::null_mut(),
                 2 * page,
-                2 * page,
-                libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED,
+                libc::PROT_WRITE,
+                flags,
+                -1,
+                0,
+            );
+            copy.copy_from(code, 2 * page);
+            assert_eq!(
+                libc::mprotect(copy, 2 * page, libc::PROT_READ | libc::PROT_EXEC),
+                0
+            );
+            assert_eq!(
+                libc::mremap(
+                    copy,
+                    2 * page,
+                    2 * page,
+                    libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED,
+                    code
+                ),
                 code
-            ),
-            code
+            );
+        }
+        let profile = profile_of(clock(), || recurse(2, &|| spin(30)));
+        assert!(
+            stacks_in(&profile, "::spin")
+                .iter()
+                .all(|stack| frames_named(stack, "::recurse") == 3)
         );
-    }
-    let profile = profile_of(clock(), || recurse(2, &|| spin(30)));
-    assert!(
-        stacks_in(&profile, "::spin")
-            .iter()
-            .all(|stack| frames_named(stack, "::recurse") == 3)
-    );
+    });
+    child.run(&[]);
 }

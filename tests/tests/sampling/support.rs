@@ -15,28 +15,6 @@ macro_rules! require_sampling {
     };
 }
 
-/// Runs the rest of the test named `$name` in a process with no other tests.
-macro_rules! in_own_process {
-    ($name:literal) => {
-        if !$crate::support::is_own_process($name) {
-            return;
-        }
-    };
-}
-
-pub fn is_own_process(test: &str) -> bool {
-    const MARK: &str = "SAMPLING_TEST_IS_ALONE";
-    if std::env::var_os(MARK).is_some() {
-        return true;
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = run(command
-        .args([test, "--exact", "--include-ignored", "--nocapture"])
-        .env(MARK, "1"));
-    assert!(output.contains("1 passed"), "{output}");
-    false
-}
-
 /// The output of a command that must succeed.
 pub fn run(command: &mut Command) -> String {
     let output = command

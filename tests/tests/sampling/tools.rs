@@ -132,6 +132,23 @@ fn a_library_that_comes_and_goes_has_symbols_and_stacks() {
 
 #[test]
 #[ignore = "needs rustc"]
+fn libraries_that_take_turns_at_an_address_keep_their_samples() {
+    require_sampling!();
+    let (_first_folder, first) = build("--crate-type=cdylib --crate-name=first");
+    let (_second_folder, second) = build("--crate-type=cdylib --crate-name=other");
+    let sampler = clock().start().unwrap();
+    spawn("first", move || call(&first)).join().unwrap();
+    spawn("other", move || call(&second)).join().unwrap();
+    let mut rows = samples_by(&sampler.stop(), "comm,sym");
+    rows.retain(|cells, _| cells.ends_with("::leaf") && !cells.starts_with("tools"));
+    assert_eq!(
+        Vec::from_iter(rows.keys()),
+        ["first|[.] first::leaf", "other|[.] other::leaf"]
+    );
+}
+
+#[test]
+#[ignore = "needs rustc"]
 fn a_stripped_library_has_stacks_and_no_made_up_names() {
     require_sampling!();
     let (_folder, library) = build("--crate-type=cdylib -Cstrip=symbols");

@@ -81,6 +81,7 @@ impl CallStack {
 
 impl Profile {
     /// Each thread's distinct stacks, the heaviest first.
+    #[expect(clippy::mutable_key_type, reason = "`Same` compares addresses")]
     pub fn stacks(&self) -> impl Iterator<Item = CallStack> {
         let mut totals = FxHashMap::<_, (u64, u64)>::default();
         for entry in &self.entries {
@@ -122,6 +123,7 @@ impl Profile {
 }
 
 /// Looks `frames` up together, since each binary's debug information is costly to open.
+#[expect(clippy::mutable_key_type, reason = "`Same` compares addresses")]
 pub(crate) fn resolve(frames: &[Frame]) -> Vec<Vec<StackFrame>> {
     let mut by_binary = FxHashMap::<_, (Vec<usize>, Vec<u64>)>::default();
     for (index, frame) in frames.iter().enumerate() {

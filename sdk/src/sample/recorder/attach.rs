@@ -62,7 +62,8 @@ impl Attacher {
             this.attach_inherited(threads, decoder)?;
         } else {
             // Half of the memory is for the threads to come.
-            this.sizes = budget.ring_sizes(2 * threads.len().max(8));
+            this.sizes =
+                budget.ring_sizes((2 * threads.len().max(8)).min(budget.descriptors / parts));
             let most_threads = budget
                 .rings(this.sizes)
                 .min(budget.descriptors / parts)

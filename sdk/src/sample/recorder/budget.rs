@@ -31,13 +31,15 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// Leaves some of each to regions, and half of the memory limit to the host.
+    /// Leaves some of each to regions and other samplers, and half of the memory limit to the host.
     pub fn new(setup: &Setup, cpus: usize) -> Self {
-        const MOST_FROM_LIMIT: usize = 64 << 20;
+        const MOST_FROM_LIMIT: usize = 128 << 20;
+        const LEAST_LEFT: usize = 512 << 10;
         let per_cpu = host::sysctl("perf_event_mlock_kb")
             .and_then(|size| usize::try_from(size).ok())
             .unwrap_or(0);
-        let from_limit = (sys::sampling::locked_memory_limit() / 2).min(MOST_FROM_LIMIT);
+        let limit = sys::sampling::locked_memory_limit().min(MOST_FROM_LIMIT);
+        let allowed = per_cpu.saturating_mul(cpus << 10).saturating_add(limit);
         let smallest_ring = (3 * setup.record_size)
             .max(16 << 10)
             .max(sys::page_size())
@@ -46,9 +48,7 @@ impl Budget {
         let wanted = setup.bytes_per_second.map_or(u64::MAX, |bytes| bytes / 4);
         Self {
             descriptors: (sys::descriptors_left() * 3).div_ceil(4),
-            locked_bytes: per_cpu
-                .saturating_mul(cpus << 10)
-                .saturating_add(from_limit),
+            locked_bytes: allowed.saturating_sub((limit / 2).max(LEAST_LEFT)),
             smallest_ring,
             wanted_ring: wanted.clamp(128 << 10, LARGEST_RING as u64) as usize,
         }

@@ -1,11 +1,9 @@
 //! What becomes of each record that is drained.
 
-use std::time::Duration;
-
 use rustc_hash::FxHashMap;
 
 use super::merge::Consumer;
-use super::pace::Pace;
+use super::pace::{Pace, ROUTINE};
 use super::plan::Setup;
 use crate::config::debug;
 use crate::sample::Sink;
@@ -14,13 +12,16 @@ use crate::sample::record::{Decoder, Record, Sample, Task};
 use crate::sample::summary::SampledEvent;
 use crate::sys;
 
+/// A sample's thread, CPU and event.
+type Origin = (i32, Option<u32>, usize);
+
 pub(super) struct Dispatch<S> {
     pub sink: S,
     pub decoder: Decoder,
     /// The totals since they were last taken.
     pub events: Vec<SampledEvent>,
-    /// Where threads may have an event twice: the id that is heard, by thread, CPU and event.
-    pub heard: Option<FxHashMap<(i32, Option<u32>, usize), u64>>,
+    /// Where threads may have an event twice: the id that is heard from each origin.
+    pub heard: Option<FxHashMap<Origin, u64>>,
     pub saw_duplicates: bool,
     /// Whether a new thread is sampled from birth, so that a record tells when it is named.
     pub follows_births: bool,
@@ -54,7 +55,7 @@ impl<S: Sink> Dispatch<S> {
             machine: Machine::own(),
             pid: std::process::id() as i32,
             data_mappings: setup.data_mappings,
-            maps_pace: Pace::at_most_every(Duration::ZERO),
+            maps_pace: Pace::new(),
         }
     }
 
@@ -95,7 +96,7 @@ impl<S: Sink> Dispatch<S> {
             return;
         }
         self.machine.view(self.pid).mapping(sample.mode, sample.ip);
-        if self.machine.take_missed() && self.maps_pace.is_due() {
+        if self.machine.take_missed() && self.maps_pace.allows(ROUTINE) {
             self.maps_pace
                 .run(|| self.machine.read_own_maps(self.pid, self.data_mappings));
         }

@@ -10,10 +10,11 @@ mod plan;
 mod streams;
 
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -26,7 +27,7 @@ use crate::{Error, ErrorKind, Result};
 use attach::Attacher;
 use dispatch::Dispatch;
 use ledger::Ledger;
-use pace::Pace;
+use pace::{Pace, ROUTINE, URGENT};
 pub(crate) use plan::{Plan, Request};
 
 /// A recording in progress. Dropping it ends it.
@@ -164,41 +165,60 @@ impl<S: Sink> Drop for Recorder<S> {
 impl<S: Sink> Shared<S> {
     fn read_until_closed(&self) {
         /// Records are read this soon even if they are few, while the files that they name exist.
-        const LONGEST_WAIT: Duration = Duration::from_millis(100);
+        const WAIT: Duration = Duration::from_millis(100);
+        const WAIT_WHILE_SEARCHING: Duration = Duration::from_millis(10);
         let mut poll = Poll::default();
-        let mut search = Pace::at_most_every(Duration::from_millis(10));
-        // Inherited events report every mapping, so that only lost records leave gaps.
-        let is_inherited = self.state.lock().attacher.streams.is_inherited();
-        let mut tidy = Pace::at_most_every(Duration::from_secs(if is_inherited { 30 } else { 1 }));
-        tidy.run(|| ());
+        let (mut search, mut known_threads) = (Pace::new(), None);
+        let mut last_tidied = Instant::now();
 
         while !self.closing.load(Relaxed) {
             let mut state = self.state.lock();
             state.drain();
             poll.hung_up().for_each(|tid| state.detach(tid));
+
             let is_searching = state.attacher.is_searching() && !state.stopped;
-            if is_searching && search.is_due() {
-                search.run(|| state.search());
+            if is_searching {
+                let threads = thread_count();
+                if search.allows(if threads == known_threads {
+                    ROUTINE
+                } else {
+                    URGENT
+                }) {
+                    known_threads = threads;
+                    search.run(|| state.search());
+                }
             }
-            if tidy.is_due() {
-                tidy.run(|| state.dispatch.tidy());
+            // Inherited events report every mapping, so that only lost records leave gaps.
+            let tidy_seconds = if state.attacher.streams.is_inherited() {
+                30
+            } else {
+                1
+            };
+            if last_tidied.elapsed().as_secs() >= tidy_seconds {
+                state.dispatch.tidy();
+                last_tidied = Instant::now();
             }
+
             poll.clear();
             poll.add(self.bell.as_fd(), None);
             state.attacher.streams.add_to(&mut poll);
             parking_lot::MutexGuard::unlock_fair(state);
             poll.wait(if is_searching {
-                search.time_left().min(LONGEST_WAIT)
+                WAIT_WHILE_SEARCHING
             } else {
-                LONGEST_WAIT
+                WAIT
             });
         }
     }
 }
 
+/// Grows with the number of threads, and costs far less than listing them.
+fn thread_count() -> Option<u64> {
+    Some(std::fs::metadata("/proc/self/task").ok()?.nlink())
+}
+
 impl<S: Sink> State<S> {
     fn drain(&mut self) {
-        self.dispatch.sink.begin_batch();
         merge::drain(self.attacher.streams.rings(), &mut self.dispatch);
     }
 

@@ -4,35 +4,33 @@ use std::time::{Duration, Instant};
 
 use crate::{Scope, sys};
 
-/// Spaces a chore out so that it takes no more than a four-hundredth of a CPU.
+/// Spaces a chore out, by how much CPU time it last took.
 pub(super) struct Pace {
-    shortest: Duration,
-    next: Instant,
+    last_end: Instant,
+    last_cost: Duration,
 }
 
 impl Pace {
-    pub fn at_most_every(shortest: Duration) -> Self {
+    pub fn new() -> Self {
         Self {
-            shortest,
-            next: Instant::now(),
+            last_end: Instant::now(),
+            last_cost: Duration::ZERO,
         }
     }
 
-    pub fn time_left(&self) -> Duration {
-        self.next.saturating_duration_since(Instant::now())
-    }
-
-    pub fn is_due(&self) -> bool {
-        self.time_left().is_zero()
+    /// Whether the chore would take no more than one part in `parts` of a CPU, or has waited a second.
+    pub fn allows(&self, parts: u32) -> bool {
+        self.last_end.elapsed() >= (self.last_cost * parts).min(Duration::from_secs(1))
     }
 
     pub fn run(&mut self, chore: impl FnOnce()) {
-        const REST_FACTOR: u32 = 400;
-        const LONGEST: Duration = Duration::from_secs(1);
         let cpu_time = || Duration::from_nanos(sys::cpu_nanos(Scope::Thread).unwrap_or(0));
         let start = cpu_time();
         chore();
-        let rest = cpu_time().saturating_sub(start) * REST_FACTOR;
-        self.next = Instant::now() + rest.min(LONGEST).max(self.shortest);
+        (self.last_end, self.last_cost) = (Instant::now(), cpu_time().saturating_sub(start));
     }
 }
+
+/// The share of a CPU for a chore that may well find nothing, and for one that has cause.
+pub(super) const ROUTINE: u32 = 400;
+pub(super) const URGENT: u32 = 40;

@@ -28,3 +28,32 @@ pub(super) fn start(registers: Registers<'_>) -> Option<(u64, State)> {
 pub(super) fn frame_pointer(state: &State) -> u64 {
     state.fp()
 }
+
+/// The vDSO's caller and its state, for the kernels that build the vDSO with no unwind tables.
+pub(super) fn leave_vdso(
+    state: &State,
+    read: impl Fn(u64) -> Result<u64, ()>,
+    is_in_vdso: impl Fn(u64) -> bool,
+) -> Option<(u64, State)> {
+    const DEEPEST: usize = 8;
+    let mask = state.lr_mask();
+    let pop = |&(record, _): &(u64, u64)| {
+        Some((
+            read(record).ok()?,
+            mask.strip_ptr_auth(read(record.checked_add(8)?).ok()?),
+        ))
+    };
+    let registers = (state.fp(), state.lr());
+    // A function that has pushed a frame record has its return address there too.
+    let innermost = pop(&registers)
+        .filter(|&(_, saved)| saved == state.lr())
+        .unwrap_or(registers);
+    let (record, caller) = std::iter::successors(Some(innermost), pop)
+        .take(DEEPEST)
+        .find(|&(_, caller)| !is_in_vdso(caller))?;
+    // The caller is the C library, whose compiler keeps the record at the bottom of the frame.
+    Some((
+        caller,
+        State::new_with_ptr_auth_mask(mask, caller, record, record),
+    ))
+}

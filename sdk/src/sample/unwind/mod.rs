@@ -13,7 +13,7 @@ use framehop::{
 };
 use perf_event_open_sys::bindings as abi;
 
-use super::machine::View;
+use super::machine::{VDSO, View};
 use super::record::{Cursor, Mode, Sample};
 pub(crate) use arch::REGISTERS;
 
@@ -162,6 +162,20 @@ impl Unwinder {
         };
 
         let mut pc = Pc::user(pc, false);
+        if let Some(vdso) = view
+            .mapping(Mode::User, pc.address)
+            .filter(|mapping| *mapping.path == *VDSO.as_bytes())
+            && vdso
+                .binary
+                .as_ref()
+                .is_none_or(|binary| binary.unwind_table().is_none())
+            && let Some((caller, next)) =
+                arch::leave_vdso(&state, read, |address| vdso.addresses.contains(&address))
+            && is_code(Pc::user(caller, true))
+        {
+            (pc, state) = (Pc::user(caller, true), next);
+            self.frames.push(pc);
+        }
         while self.frames.len() <= MAX_DEPTH {
             let located = view
                 .mapping(Mode::User, pc.instruction())

@@ -21,3 +21,12 @@ pub(super) fn start(registers: Registers<'_>) -> Option<(u64, State)> {
 pub(super) fn frame_pointer(state: &State) -> u64 {
     state.bp()
 }
+
+/// The vDSO has unwind tables here.
+pub(super) fn leave_vdso(
+    _: &State,
+    _: impl Fn(u64) -> Result<u64, ()>,
+    _: impl Fn(u64) -> bool,
+) -> Option<(u64, State)> {
+    None
+}
