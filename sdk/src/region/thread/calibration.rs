@@ -9,7 +9,7 @@ use super::plan::PlanId;
 use super::{MAX_DEPTH, Thread};
 use crate::counter::{BASELINE_COLUMNS, Coverage, Disturbances};
 use crate::region::guard::Guard;
-use crate::region::record::{Finished, NodeId};
+use crate::region::record::{Finished, MAX_COUNTERS, NodeId};
 use crate::region::registry::Registry;
 use crate::region::site::Site;
 use crate::region::tally::Overhead;
@@ -18,44 +18,36 @@ static SITE: Site = Site::named("(calibration)", &[]);
 /// The least of this many tries is one that nothing disturbed.
 const TRIES: usize = 6;
 
+/// For each counted column, the least that an empty region read. It is no `Vec`, since the host's
+/// allocator may enter regions of its own.
+type Least = [Option<u64>; BASELINE_COLUMNS + MAX_COUNTERS];
+const UNKNOWN: Least = [None; BASELINE_COLUMNS + MAX_COUNTERS];
+
 /// Calibrates `plan` unless that has been done. The thread must be paused.
 pub(super) fn calibrate(plan: PlanId) {
-    let Some(Some(claims)) = with_thread(|thread| thread.begin_calibration(plan)) else {
-        return;
-    };
+    let Some(Some(claims)) = with_thread(|thread| thread.begin_calibration(plan)) else { return };
     let own = least_around(|| ());
     let nested = least_around(|| drop(Guard::enter(&SITE)));
-    let mut exact_only = [Vec::new(), Vec::new()];
+    let stop = || drop(black_box(Guard::enter(&SITE).stop()));
+    let (mut paused, mut stopped) = (UNKNOWN, UNKNOWN);
     if with_thread(|thread| thread.plans.all[plan].is_exact) == Some(true) {
-        let pause = || _ = with_thread(|thread| thread.pause_and_resume());
-        exact_only = [
-            least_around(pause),
-            least_around(|| drop(black_box(Guard::enter(&SITE).stop()))),
-        ];
+        paused = least_around(|| _ = with_thread(Thread::pause_and_resume));
+        stopped = least_around(stop);
     } else {
         // Its code is then paged in before a region can be charged for that.
-        Guard::enter(&SITE).stop();
+        stop();
     }
-    let [paused, stopped] = exact_only;
-    with_thread(|thread| thread.end_calibration(plan, claims, [own, nested, paused, stopped]));
+    with_thread(|thread| thread.end_calibration(plan, claims, [&own, &nested, &paused, &stopped]));
 }
 
-/// For each counted column, the least that a region around `body` reads.
 #[inline(always)]
-fn least_around(body: impl Fn()) -> Vec<Option<u64>> {
-    let mut least: Vec<Option<u64>> = Vec::new();
+fn least_around(body: impl Fn()) -> Least {
+    let mut least = UNKNOWN;
     for _ in 0..TRIES {
         let token = enter(SITE.address(), &SITE);
         body();
-        let record = token.and_then(exit);
-        let call =
-            record.and_then(|at| with_thread(|thread| Finished::read(thread.journal.words_at(at))));
-        let samples = call.map(|call| call.samples).unwrap_or_default();
-        least.resize(least.len().max(samples.len()), None);
-        for (least, sample) in least.iter_mut().zip(samples) {
-            if sample.coverage == Coverage::Whole {
-                *least = Some(least.map_or(sample.value, |least| least.min(sample.value)));
-            }
+        if let Some(at) = token.and_then(exit) {
+            with_thread(|thread| thread.keep_least(&mut least, at));
         }
     }
     least
@@ -70,6 +62,15 @@ struct Claims {
 }
 
 impl Thread {
+    fn keep_least(&self, least: &mut Least, record: usize) {
+        let samples = Finished::read(self.journal.words_at(record)).samples;
+        for (least, sample) in least.iter_mut().zip(samples) {
+            if sample.coverage == Coverage::Whole {
+                *least = Some(least.map_or(sample.value, |least| least.min(sample.value)));
+            }
+        }
+    }
+
     fn pause_and_resume(&mut self) {
         let pause = self.pause();
         self.resume(pause);
@@ -101,7 +102,7 @@ impl Thread {
         })
     }
 
-    fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [Vec<Option<u64>>; 4]) {
+    fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [&Least; 4]) {
         self.children
             .remove(&(self.edge(claims.node).context, SITE.address()));
         (self.claimed_wall, self.claimed) = (claims.wall, claims.disturbances);
@@ -112,9 +113,7 @@ impl Thread {
             .iter()
             .enumerate()
         {
-            let [own, nested, paused, stopped] = readings
-                .each_ref()
-                .map(|least| least.get(at).copied().flatten());
+            let [own, nested, paused, stopped] = readings.map(|least| least[at]);
             let beyond = |more: Option<u64>, less: Option<u64>| Some(more?.saturating_sub(less?));
             let mut is_subtracted = false;
             if let Some(counter) = at.checked_sub(BASELINE_COLUMNS) {
