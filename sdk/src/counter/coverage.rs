@@ -104,9 +104,9 @@ impl Coverage {
             Self::Partial(0.0) => Value::Unavailable(
                 Error::new(
                     ErrorKind::NotCounted,
-                    "it counts only where the thread did not run",
+                    "it was not counting where the thread ran",
                 )
-                .with_cure("keep the thread on the event's CPUs"),
+                .with_cure("keep the thread on the event's CPUs, and pin fewer events"),
             ),
             Self::Scaled(share) => Value::Scaled {
                 estimate: count,

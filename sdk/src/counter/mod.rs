@@ -17,7 +17,7 @@ mod process;
 mod refusal;
 mod way;
 
-pub(crate) use bank::{Bank, CounterId, Held, Pass, Slot};
+pub(crate) use bank::{Bank, CounterId, Held, Slot};
 pub(crate) use baseline::{BASELINE_COLUMNS, Baseline, Disturbances};
 pub(crate) use column::{Column, WALL, look_up, name_of};
 pub(crate) use coverage::{Coverage, Times};
@@ -30,3 +30,4 @@ pub use process::Process;
 pub(crate) use refusal::switched_off;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub(crate) use refusal::{Refusal, explain_mapping};
+pub(crate) use way::Counter;

@@ -72,36 +72,37 @@ impl Counter {
         }
     }
 
-    /// The count, if it can be had with no system call. A non-zero `stale` then means that the
-    /// count is right, but `times` may not be.
+    /// The count, if it is in one register just now. If that makes `stale` non-zero, the count is
+    /// right but `times` may not be.
     #[inline(always)]
-    pub(super) fn read_in_place(&mut self, stale: &mut u32) -> Option<u64> {
-        let raw = if let Way::Register(page) = &self.way {
-            let read = page.read_register()?;
-            *stale |= read.sequence ^ self.sequence;
-            read.count
-        } else {
-            self.read_mapped()?
+    pub(super) fn read_register(&self, stale: &mut u32) -> Option<u64> {
+        let Way::Register(page) = &self.way else {
+            return None;
         };
-        Some(raw.wrapping_sub(self.origin))
+        let read = page.read_register()?;
+        *stale |= read.sequence ^ self.sequence;
+        Some(read.count.wrapping_sub(self.origin))
     }
 
-    fn read_mapped(&mut self) -> Option<u64> {
-        match &mut self.way {
-            Way::SummedRegister(page) => Some(
+    /// The count, if there is another way to it with no system call.
+    #[inline(always)]
+    pub(super) fn read_mapped(&mut self) -> Option<u64> {
+        let raw = match &mut self.way {
+            Way::SummedRegister(page) => {
                 page.read_register()
                     .filter(|read| read.sequence == self.sequence)?
-                    .count,
-            ),
+                    .count
+            }
             Way::Ring {
                 page, head, count, ..
             } => {
                 let last = std::mem::replace(head, page.ring_head());
                 *count += (last.wrapping_sub(*head) / RECORD_BYTES) as u64;
-                Some(*count)
+                *count
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        Some(raw.wrapping_sub(self.origin))
     }
 
     /// The count of a member of `group`, which has just been fetched.

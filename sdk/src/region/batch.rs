@@ -8,15 +8,32 @@ use super::record::NodeId;
 
 /// One column of one node, or its quiet calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stream(u64);
+pub(super) struct Stream {
+    key: u64,
+    /// Where its buckets start in the table. They lie side by side, and never displace each other.
+    start: usize,
+}
 
 impl Stream {
     /// The position that stands for [`Series::Quiet`](super::histograms::Series).
     pub const QUIET: usize = 255;
 
+    /// A node's first column.
     #[inline(always)]
-    pub fn new(node: NodeId, position: usize) -> Self {
-        Self((u64::from(node) << 8 | position as u64) << 16)
+    pub fn of(node: NodeId) -> Self {
+        Self {
+            key: u64::from(node) << 24,
+            start: (node.wrapping_mul(0x9e37_79b9) >> 16) as usize,
+        }
+    }
+
+    /// The same node's column at `position`.
+    #[inline(always)]
+    pub fn at(self, position: usize) -> Self {
+        Self {
+            key: self.key | (position as u64) << 16,
+            start: self.start + position * 157,
+        }
     }
 }
 
@@ -50,9 +67,9 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// Sizes the table for a thread with this many nodes. Call before [`add`](Self::add).
+    /// Sizes the table for a thread with this many nodes. Call before [`table`](Self::table).
     pub fn size_for(&mut self, nodes: usize) {
-        let len = (64 * nodes).next_power_of_two().min(4096);
+        let len = (64 * nodes).next_power_of_two().clamp(512, 4096);
         if self.table.len() < len {
             self.release_all();
             self.table.resize(len, Heap::default());
@@ -61,22 +78,11 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, stream: Stream, value: u64) {
-        // A stream's buckets lie side by side, so that they never displace each other.
-        let start = stream.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52;
-        let bucket = bucket_of(value);
-        let at = (start + bucket) as usize & self.table.len().wrapping_sub(1);
-        match self.table.get_mut(at) {
-            Some(heap) if heap.key == stream.0 | bucket => heap.calls += 1,
-            _ => self.displace(at, stream.0 | bucket),
-        }
-    }
-
-    #[inline(never)]
-    fn displace(&mut self, at: usize, key: u64) {
-        let old = std::mem::replace(&mut self.table[at], Heap { key, calls: 1 });
-        if old.calls > 0 {
-            self.ready.push(old);
+    pub fn table(&mut self) -> Table<'_> {
+        assert!(!self.table.is_empty());
+        Table {
+            heaps: &mut self.table,
+            ready: &mut self.ready,
         }
     }
 
@@ -86,5 +92,32 @@ impl Batch {
             key: heap.key,
             calls: std::mem::take(&mut heap.calls),
         }));
+    }
+}
+
+/// A [`Batch`], ready to be added to.
+pub(super) struct Table<'a> {
+    heaps: &'a mut [Heap],
+    ready: &'a mut Vec<Heap>,
+}
+
+impl Table<'_> {
+    #[inline(always)]
+    pub fn add(&mut self, stream: Stream, value: u64) {
+        let bucket = bucket_of(value);
+        let heap = &mut self.heaps[(stream.start + bucket as usize) & (self.heaps.len() - 1)];
+        if heap.key != stream.key | bucket {
+            displace(heap, stream.key | bucket, self.ready);
+        }
+        heap.calls += 1;
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn displace(heap: &mut Heap, key: u64, ready: &mut Vec<Heap>) {
+    let old = std::mem::replace(heap, Heap { key, calls: 0 });
+    if old.calls > 0 {
+        ready.push(old);
     }
 }

@@ -7,7 +7,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::site::{Asked, Name, Site};
-use super::thread::{self, Token};
+use super::thread::{self, Recorded, Token};
 use crate::config::{self, Mode};
 use crate::counter::switched_off;
 use crate::{Error, ErrorKind, Events, Measurement, Scope};
@@ -59,7 +59,7 @@ impl Drop for Guard {
 }
 
 #[inline(never)]
-fn measurement(at: usize) -> Measurement {
+fn measurement(at: Recorded) -> Measurement {
     thread::with_thread(|thread| thread.measurement(at)).unwrap_or_else(unmeasured)
 }
 

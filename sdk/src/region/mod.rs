@@ -18,6 +18,7 @@ mod site;
 mod spans;
 mod tally;
 mod thread;
+#[cfg(feature = "timeline")]
 pub(crate) mod timeline;
 #[cfg_attr(
     not(all(feature = "sampling", target_os = "linux")),

@@ -139,7 +139,7 @@ pub(super) fn polls_and_suspended(header: Header, words: &[Word]) -> (u64, u64) 
 }
 
 /// The column at `position` of the record that `words` begin with.
-#[inline]
+#[inline(always)]
 pub(super) fn sample(header: Header, words: &[Word], position: usize) -> Sample {
     let word = |at: usize| words[at].get();
     if header.kind() != Kind::Full {

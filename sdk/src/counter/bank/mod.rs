@@ -38,27 +38,22 @@ pub(crate) struct Bank {
 }
 
 /// One pass over some counters, in which each group needs just one system call.
-pub(crate) struct Pass {
+struct Pass {
     fetched_group: usize,
+    /// Not 0 if the kernel has touched a counter that was read from its register.
     stale: u32,
     /// Whether a counter was found to have missed time.
-    pub found_gap: bool,
+    found_gap: bool,
 }
 
 impl Pass {
     #[inline(always)]
-    pub fn new() -> Self {
+    fn new() -> Self {
         Self {
             fetched_group: usize::MAX,
             stale: 0,
             found_gap: false,
         }
-    }
-
-    /// If not, call [`Bank::refresh`] before trusting the counters' times.
-    #[inline(always)]
-    pub fn is_clean(&self) -> bool {
-        self.stale == 0 && !self.found_gap
     }
 }
 
@@ -101,10 +96,46 @@ impl Bank {
         &mut self.counters[id as usize]
     }
 
-    /// Reads a counter. Those of one group must be read one after another.
+    /// Gives `take` each counter's count, with its place. Those of one group must be side by side.
+    /// If it returns false, [`refresh`](Self::refresh) them before trusting their times.
     #[inline(always)]
-    pub fn read(&mut self, id: CounterId, pass: &mut Pass) -> u64 {
-        match self.counter(id).read_in_place(&mut pass.stale) {
+    pub fn read_each<T>(
+        &mut self,
+        ids: &[impl AsRef<CounterId>],
+        places: &mut [T],
+        take: impl Fn(&mut T, u64, &Counter),
+    ) -> bool {
+        let mut pass = Pass::new();
+        for (id, place) in ids.iter().zip(places) {
+            let count = self.read(*id.as_ref(), &mut pass);
+            take(place, count, self.counter(*id.as_ref()));
+        }
+        pass.stale == 0 && !pass.found_gap
+    }
+
+    /// The same with no call, which keeps it short. None unless all are registers on the PMU.
+    #[inline(always)]
+    pub fn read_registers<T>(
+        &self,
+        ids: &[impl AsRef<CounterId>],
+        places: &mut [T],
+        take: impl Fn(&mut T, u64, &Counter),
+    ) -> Option<bool> {
+        let (counters, mut stale) = (&self.counters[..], 0);
+        for (id, place) in ids.iter().zip(places) {
+            let counter = counters.get(*id.as_ref() as usize)?;
+            take(place, counter.read_register(&mut stale)?, counter);
+        }
+        Some(stale == 0)
+    }
+
+    #[inline(always)]
+    fn read(&mut self, id: CounterId, pass: &mut Pass) -> u64 {
+        let counter = self.counter(id);
+        match counter
+            .read_register(&mut pass.stale)
+            .or_else(|| counter.read_mapped())
+        {
             Some(count) => count,
             None => {
                 let (count, found_gap, group) = self.ask_kernel(id, pass.fetched_group);

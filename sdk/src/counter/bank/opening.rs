@@ -185,6 +185,9 @@ impl Bank {
             }
             counters.push((place, counter, column));
         }
+        // A page that is mapped after a `read` can be off by the register's whole range, until the
+        // kernel next starts the counter.
+        group.enable_only(|_| true);
         self.groups[index].0 = group;
         for (place, counter, column) in counters {
             let id = self.add(counter);

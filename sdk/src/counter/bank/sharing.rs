@@ -108,15 +108,21 @@ impl Bank {
         has_disabled
     }
 
+    /// Watches all groups over one stretch, since the kernel may rotate them at any moment.
     fn check_crowded(&mut self) -> bool {
-        let groups: Vec<usize> = self.enabled_hardware_groups().collect();
-        let scalable =
-            |bank: &Self, index: usize| bank.event(bank.groups[index].1[0]).covers_all_cpus();
-        let is_crowded = groups
-            .iter()
-            .any(|&index| scalable(self, index) && !self.groups[index].0.is_running());
-        groups.into_iter().for_each(|index| self.fetch(index));
-        is_crowded
+        let is_everywhere = |&index: &usize| self.event(self.groups[index].1[0]).covers_all_cpus();
+        let groups: Vec<usize> = self
+            .enabled_hardware_groups()
+            .filter(is_everywhere)
+            .collect();
+        let mut missed = || {
+            groups.iter().for_each(|&index| self.fetch(index));
+            groups
+                .iter()
+                .map(|&index| self.groups[index].0.times.missed)
+                .collect::<Vec<_>>()
+        };
+        missed() != missed()
     }
 
     /// Closes the breakpoints that are not `needed`.

@@ -25,7 +25,9 @@ const UNKNOWN: Least = [None; BASELINE_COLUMNS + MAX_COUNTERS];
 
 /// Calibrates `plan` unless that has been done. The thread must be paused.
 pub(super) fn calibrate(plan: PlanId) {
-    let Some(Some(claims)) = with_thread(|thread| thread.begin_calibration(plan)) else { return };
+    let Some(Some(claims)) = with_thread(|thread| thread.begin_calibration(plan)) else {
+        return;
+    };
     let own = least_around(|| ());
     let nested = least_around(|| drop(Guard::enter(&SITE)));
     let stop = || drop(black_box(Guard::enter(&SITE).stop()));
@@ -47,7 +49,7 @@ fn least_around(body: impl Fn()) -> Least {
         let token = enter(SITE.address(), &SITE);
         body();
         if let Some(at) = token.and_then(exit) {
-            with_thread(|thread| thread.keep_least(&mut least, at));
+            with_thread(|thread| thread.keep_least(&mut least, at.place()));
         }
     }
     least
@@ -77,11 +79,13 @@ impl Thread {
     }
 
     fn begin_calibration(&mut self, plan: PlanId) -> Option<Claims> {
-        if self.depth + 2 > MAX_DEPTH
+        if self.is_calibrating
+            || self.depth + 2 > MAX_DEPTH
             || std::mem::replace(&mut self.plans.all[plan].is_calibrated, true)
         {
             return None;
         }
+        self.is_calibrating = true;
         self.make_room_for_frame();
         let node = self.add_node(Arc::clone(&Registry::get().overflow), plan, true, None);
         self.children.insert((self.context, SITE.address()), node);
@@ -105,6 +109,7 @@ impl Thread {
     fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [&Least; 4]) {
         self.children
             .remove(&(self.edge(claims.node).context, SITE.address()));
+        self.is_calibrating = false;
         (self.claimed_wall, self.claimed) = (claims.wall, claims.disturbances);
         let plan = &mut self.plans.all[plan];
         let probes = &mut self.probes[plan.probes.clone()];

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::carry::{Call, Carry, Suspended};
-use super::hot::{self, claim};
+use super::carry::{Call, Carry, Part, Suspended};
+use super::hot::{self, Recorded, claim};
 use super::life::{Taken, put_back, retire, with_thread};
 use super::pause::Pause;
 use super::{Frame, Thread, tree};
@@ -49,7 +49,7 @@ pub(super) fn exit(
     token: u64,
     mut pause: Pause,
     mut call: Option<(&mut Call, Ending)>,
-) -> Option<usize> {
+) -> Option<Recorded> {
     let Some(index) = thread.frames[..thread.depth]
         .iter()
         .rposition(|frame| frame.token == token)
@@ -73,14 +73,17 @@ pub(super) fn exit(
             }
             call.0 = Some(carry);
         }
-        _ => record = Some(thread.record(frame.header.node(), carry, &pause)),
+        _ => record = Recorded::at(thread.record(frame.header.node(), carry, &pause)),
     }
     let inner = thread.mark_outlived(inner, &pause);
     let will_reopen = !inner.is_empty();
-    thread.give_back_counters(had_breakpoints, &mut pause);
+    // Calibration comes just before a region that needs the same counters.
+    if !thread.is_calibrating {
+        thread.give_back_counters(had_breakpoints, &mut pause);
+    }
     thread.resume(pause);
     thread.charge(frame.probes(), |probe| probe.caller);
-    if thread.is_late && thread.depth == 0 && !will_reopen {
+    if thread.is_late && thread.depth == 0 && !will_reopen && !thread.is_calibrating {
         retire(thread);
         return None;
     }
@@ -208,9 +211,7 @@ impl Thread {
                 ..times
             });
         }
-        self.pop_marks(&frame, |_, at, count, exclusive| {
-            parts[at].add(count, exclusive)
-        });
+        self.pop_marks(&frame, parts, Part::add);
         carry
     }
 

@@ -255,9 +255,7 @@ impl Thread {
             carry.polls += ending.polls();
             if counters > 0 {
                 let parts = &mut carry.parts[BASELINE_COLUMNS..];
-                self.pop_marks(frame, |_, at, count, exclusive| {
-                    parts[at].add(count, exclusive)
-                });
+                self.pop_marks(frame, parts, Part::add);
             }
             let carry = call.0.take_if(|_| ending.is_last())?;
             let (words, wall) = (self.journal.words_at(at), &carry.parts[0]);

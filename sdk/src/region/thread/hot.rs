@@ -4,20 +4,35 @@
 //! so that the common one saves no registers. Counters are read last on the way in and first on
 //! the way out, by the same instructions every time.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 
 use super::careful::Ending;
 use super::carry::Call;
 use super::life::{Taken, put_back, take};
-use super::{Frame, Mark, Thread, tree};
-use crate::counter::Pass;
+use super::{Frame, Mark, Probe, Thread, tree};
+use crate::counter::{Bank, Counter};
 use crate::region::journal::Word;
 use crate::region::record::{Kind, QUIET_WORDS};
-use crate::region::roster::ThreadJournal;
 use crate::region::site::Site;
 
 /// Names one open region among all that the process ever opens.
 pub(crate) type Token = NonZeroU64;
+
+/// Where in the journal a call's record is. Its `Option` fits one register, as tail calls need.
+#[derive(Clone, Copy)]
+pub(crate) struct Recorded(NonZeroUsize);
+
+impl Recorded {
+    #[inline(always)]
+    pub(super) fn at(place: usize) -> Option<Self> {
+        NonZeroUsize::new(!place).map(Self)
+    }
+
+    #[inline(always)]
+    pub(super) fn place(self) -> usize {
+        !self.0.get()
+    }
+}
 
 /// None if the region is not measured: we are off, or were called from our own code.
 #[inline(never)]
@@ -46,7 +61,8 @@ pub(crate) fn enter(key: u64, site: &Site) -> Option<Token> {
     frame.outer_node = thread.trail.move_to(edge.header.node(), now);
     thread.depth += 1;
     if edge.header.counters() > 0 {
-        return enter_counting(taken);
+        let (first_probe, counters) = (edge.first_probe, edge.header.counters());
+        return enter_counting(taken, first_probe, counters);
     }
     let token = Token::new(thread.last_token);
     put_back(taken);
@@ -71,32 +87,53 @@ fn enter_disturbed(mut taken: Taken) -> Option<Token> {
     let frame = &mut thread.frames[thread.depth];
     frame.start = now;
     frame.outer_node = thread.trail.move_to(frame.header.node(), now);
+    let (first_probe, counters) = (frame.first_probe, frame.header.counters());
     thread.depth += 1;
-    enter_counting(taken)
+    enter_counting(taken, first_probe, counters)
 }
 
 #[inline(never)]
-fn enter_counting(mut taken: Taken) -> Option<Token> {
+fn enter_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<Token> {
+    let thread = &mut **taken;
+    let first_mark = thread.marks_used;
+    thread.marks_used += counters;
+    let probes = thread
+        .probes
+        .get(first_probe as usize..first_probe as usize + counters);
+    let token = Token::new(thread.last_token);
+    if let Some((probes, marks)) =
+        probes.zip(thread.marks.get_mut(first_mark..first_mark + counters))
+        && thread
+            .bank
+            .read_registers(probes, marks, |mark, count, counter| {
+                mark.begin(count, counter)
+            })
+            == Some(true)
+    {
+        put_back(taken);
+        return token;
+    }
+    enter_reading(taken)
+}
+
+/// For counters that are read another way, or that the kernel has touched.
+#[inline(never)]
+fn enter_reading(mut taken: Taken) -> Option<Token> {
     let thread = &mut **taken;
     let token = Token::new(thread.last_token);
-    let probes = thread.frames[thread.depth - 1].probes();
-    let first_mark = thread.marks_used;
-    thread.marks_used += probes.len();
-    let (probes, marks) = (&thread.probes[probes], &mut thread.marks[first_mark..]);
-    let mut may_retry = true;
-    loop {
-        let mut pass = Pass::new();
-        for (probe, mark) in probes.iter().zip(marks.iter_mut()) {
-            let start = thread.bank.read(probe.counter, &mut pass);
-            let counter = thread.bank.counter(probe.counter);
-            (mark.start, mark.claimed, mark.times) = (start, counter.claimed, counter.times);
-        }
-        if pass.is_clean() || !std::mem::take(&mut may_retry) {
+    let probes = &thread.probes[thread.open_probes()];
+    let marks = &mut thread.marks[thread.marks_used - probes.len()..];
+    for is_last_try in [false, true] {
+        if thread
+            .bank
+            .read_each(probes, marks, |mark, count, counter| {
+                mark.begin(count, counter)
+            })
+            || is_last_try
+        {
             break;
         }
-        thread
-            .bank
-            .refresh(probes.iter().map(|probe| probe.counter));
+        thread.bank.refresh(super::pause::counters(probes));
         let (totals, outer) = (thread.baseline.totals, thread.depth - 1);
         super::pause::disturb(
             &mut thread.frames[..outer],
@@ -109,15 +146,15 @@ fn enter_counting(mut taken: Taken) -> Option<Token> {
     token
 }
 
-/// Ends a region, and gives the place of its record in the journal.
+/// Ends a region, and gives the place of its record.
 #[inline(never)]
-pub(crate) fn exit(token: Token) -> Option<usize> {
+pub(crate) fn exit(token: Token) -> Option<Recorded> {
     let mut taken = take()?;
     let Some(&frame) = taken.innermost(token) else {
         return exit_out_of_turn(taken, token);
     };
     if frame.header.counters() > 0 {
-        return exit_counting(taken);
+        return exit_counting(taken, frame.first_probe, frame.header.counters());
     }
     match taken.baseline.now() {
         Some(now) if frame.flags == 0 => {
@@ -129,22 +166,41 @@ pub(crate) fn exit(token: Token) -> Option<usize> {
 }
 
 #[inline(never)]
-fn exit_counting(mut taken: Taken) -> Option<usize> {
-    let frame = taken.frames[taken.depth - 1];
-    let is_clean = taken.read_ends(&frame);
-    match taken.baseline.now() {
-        Some(now) if frame.flags == 0 && is_clean => {
+fn exit_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<Recorded> {
+    match taken.read_end_registers(first_probe, counters) {
+        Some(true) => exit_counted(taken),
+        Some(false) => exit_disturbed(taken, false),
+        None => exit_reading(taken),
+    }
+}
+
+#[inline(never)]
+fn exit_reading(mut taken: Taken) -> Option<Recorded> {
+    if taken.read_ends() {
+        exit_counted(taken)
+    } else {
+        exit_disturbed(taken, false)
+    }
+}
+
+#[inline(always)]
+fn exit_counted(mut taken: Taken) -> Option<Recorded> {
+    match (
+        taken.baseline.now(),
+        taken.frames.get(taken.depth.wrapping_sub(1)),
+    ) {
+        (Some(now), Some(&frame)) if frame.flags == 0 => {
             let (at, is_full) = taken.record_quiet(&frame, now, frame.header.counters());
             finish(taken, at, is_full)
         }
-        _ => exit_disturbed(taken, is_clean),
+        _ => exit_disturbed(taken, true),
     }
 }
 
 /// Where there is no ring to watch, every call comes this way, and most turn out quiet.
 #[cold]
 #[inline(never)]
-fn exit_disturbed(mut taken: Taken, is_clean: bool) -> Option<usize> {
+fn exit_disturbed(mut taken: Taken, is_clean: bool) -> Option<Recorded> {
     let now = taken.catch_up_at_end(is_clean);
     let frame = taken.frames[taken.depth - 1];
     if frame.flags != 0 {
@@ -157,7 +213,7 @@ fn exit_disturbed(mut taken: Taken, is_clean: bool) -> Option<usize> {
 
 #[cold]
 #[inline(never)]
-fn exit_out_of_turn(mut taken: Taken, token: Token) -> Option<usize> {
+fn exit_out_of_turn(mut taken: Taken, token: Token) -> Option<Recorded> {
     let pause = taken.pause();
     super::careful::exit(taken, token.get(), pause, None)
 }
@@ -171,7 +227,10 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
         super::careful::exit(taken, token.get(), pause, Some((call, ending)));
         return;
     };
-    let is_clean = frame.header.counters() == 0 || taken.read_ends(&frame);
+    let is_clean = frame.header.counters() == 0
+        || taken
+            .read_end_registers(frame.first_probe, frame.header.counters())
+            .unwrap_or_else(|| taken.read_ends());
     let (now, flags) = match taken.baseline.now() {
         Some(now) if is_clean => (now, frame.flags),
         _ => (
@@ -191,22 +250,22 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
 }
 
 #[inline(always)]
-fn finish(taken: Taken, at: usize, is_full: bool) -> Option<usize> {
+fn finish(taken: Taken, at: usize, is_full: bool) -> Option<Recorded> {
     if is_full {
         return finish_full(taken, at);
     }
     put_back(taken);
-    Some(at)
+    Recorded::at(at)
 }
 
 #[cold]
 #[inline(never)]
-fn finish_full(mut taken: Taken, at: usize) -> Option<usize> {
+fn finish_full(mut taken: Taken, at: usize) -> Option<Recorded> {
     let pause = taken.pause();
     taken.journal.empty();
     taken.resume(pause);
     put_back(taken);
-    Some(at)
+    Recorded::at(at)
 }
 
 impl Thread {
@@ -217,16 +276,26 @@ impl Thread {
             .filter(|frame| frame.token == token.get())
     }
 
+    /// [`read_ends`](Self::read_ends), if all are registers on the PMU.
+    #[inline(always)]
+    fn read_end_registers(&mut self, first_probe: u32, counters: usize) -> Option<bool> {
+        let probes = self
+            .probes
+            .get(first_probe as usize..first_probe as usize + counters)?;
+        let marks = self
+            .marks
+            .get_mut(self.marks_used.wrapping_sub(counters)..self.marks_used)?;
+        self.bank
+            .read_registers(probes, marks, |mark, count, _| mark.end = count)
+    }
+
     /// Reads the innermost region's counters. False if their times may have changed.
     #[inline(always)]
-    fn read_ends(&mut self, frame: &Frame) -> bool {
-        let probes = &self.probes[frame.probes()];
+    fn read_ends(&mut self) -> bool {
+        let probes = &self.probes[self.open_probes()];
         let marks = &mut self.marks[self.marks_used - probes.len()..];
-        let mut pass = Pass::new();
-        for (probe, mark) in probes.iter().zip(marks) {
-            mark.end = self.bank.read(probe.counter, &mut pass);
-        }
-        pass.is_clean()
+        self.bank
+            .read_each(probes, marks, |mark, count, _| mark.end = count)
     }
 
     /// Pops the innermost region, and gives its wall time, in total and exclusive.
@@ -242,30 +311,24 @@ impl Thread {
         )
     }
 
-    /// Pops the innermost region's marks, and gives `take` each counter's total and exclusive count.
+    /// Pops the innermost region's marks, and gives `take` each counter's total and exclusive count
+    /// with one of `places`.
     #[inline(always)]
-    pub(super) fn pop_marks(
+    pub(super) fn pop_marks<T>(
         &mut self,
         frame: &Frame,
-        mut take: impl FnMut(&ThreadJournal, usize, u64, u64),
+        places: &mut [T],
+        take: impl Fn(&mut T, u64, u64),
     ) {
         let probes = &self.probes[frame.probes()];
         self.marks_used -= probes.len();
-        for (at, (probe, mark)) in probes
-            .iter()
-            .zip(&self.marks[self.marks_used..])
-            .enumerate()
-        {
-            let counter = self.bank.counter(probe.counter);
-            let count = mark.count(probe.own);
-            counter.origin = counter.origin.wrapping_add(probe.caller.into());
-            take(
-                &self.journal,
-                at,
-                count,
-                claim(&mut counter.claimed, mark.claimed, count),
-            );
-        }
+        settle(
+            &mut self.bank,
+            probes,
+            &self.marks[self.marks_used..],
+            places.iter_mut(),
+            take,
+        );
     }
 
     /// Gives the record's place, and whether the journal is now full.
@@ -292,18 +355,49 @@ impl Thread {
             [frame.header.of_kind(kind).0, start, wall, exclusive],
         );
         if counters > 0 {
-            self.pop_marks(frame, |journal, counter, count, exclusive| {
-                write(
-                    &journal.words_at(at)[QUIET_WORDS + 2 * counter..],
-                    [count, exclusive],
-                );
-            });
+            let probes = &self.probes[frame.probes()];
+            self.marks_used -= counters;
+            let pairs = self.journal.words_at(at)[QUIET_WORDS..].as_chunks::<2>().0;
+            let marks = &self.marks[self.marks_used..][..counters];
+            settle(
+                &mut self.bank,
+                probes,
+                marks,
+                pairs.iter(),
+                |pair, count, exclusive| write(pair, [count, exclusive]),
+            );
         }
         at
     }
 }
 
+/// Gives `take` each counter's total and exclusive count, and hides our own cost from outer regions.
+#[inline(always)]
+fn settle<T>(
+    bank: &mut Bank,
+    probes: &[Probe],
+    marks: &[Mark],
+    places: impl Iterator<Item = T>,
+    take: impl Fn(T, u64, u64),
+) {
+    for ((probe, mark), place) in probes.iter().zip(marks).zip(places) {
+        let counter = bank.counter(probe.counter);
+        let count = mark.count(probe.own);
+        counter.origin = counter.origin.wrapping_add(probe.caller.into());
+        take(
+            place,
+            count,
+            claim(&mut counter.claimed, mark.claimed, count),
+        );
+    }
+}
+
 impl Mark {
+    #[inline(always)]
+    fn begin(&mut self, count: u64, counter: &Counter) {
+        (self.start, self.claimed, self.times) = (count, counter.claimed, counter.times);
+    }
+
     #[inline(always)]
     pub(super) fn count(&self, overhead: u32) -> u64 {
         // Below zero, a counter was read too early or our overhead was less than measured.

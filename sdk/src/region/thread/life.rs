@@ -150,6 +150,7 @@ impl Thread {
             spare_carries: Vec::new(),
             outlived: 0,
             is_late,
+            is_calibrating: false,
         })
     }
 }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use careful::Ending;
 pub(super) use carry::Call;
-pub(super) use hot::{Token, enter, exit, exit_poll};
+pub(super) use hot::{Recorded, Token, enter, exit, exit_poll};
 pub(crate) use life::unmeasured;
 pub(super) use life::with_thread;
 pub(super) use tree::prepare;
@@ -72,6 +72,7 @@ pub(super) struct Thread {
     outlived: usize,
     /// Made after the thread's destructors ran, and so retired when its last region ends.
     is_late: bool,
+    is_calibrating: bool,
 }
 
 /// An open region.
@@ -120,6 +121,13 @@ struct Probe {
     pause: u32,
     /// In making a `Measurement`.
     stop: u32,
+}
+
+impl AsRef<CounterId> for Probe {
+    #[inline(always)]
+    fn as_ref(&self) -> &CounterId {
+        &self.counter
+    }
 }
 
 /// A counter as it stood when a region was entered.

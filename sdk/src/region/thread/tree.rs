@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use smallvec::SmallVec;
+
+use super::Recorded;
 use super::edges::Edge;
 use super::life::{self, with_thread};
 use super::plan::PlanId;
@@ -238,23 +242,24 @@ impl Thread {
         node
     }
 
-    /// The measurement of the call whose record is the last, at `at`.
-    #[inline(never)]
-    pub(crate) fn measurement(&mut self, at: usize) -> Measurement {
-        let words = self.journal.words_at(at);
+    /// The measurement of the call that was recorded last.
+    #[inline(always)]
+    pub(crate) fn measurement(&mut self, recorded: Recorded) -> Measurement {
+        let words = self.journal.words_at(recorded.place());
         let header = Header(words[0].get());
         let node = &self.nodes[header.node() as usize];
         let plan = &self.plans.all[node.plan];
-        let mut measurement =
-            Measurement::new(Scope::Thread, Default::default(), Arc::clone(&plan.layout));
+        let count = |position| {
+            let sample = record::sample(header, words, position);
+            (sample.value, sample.coverage)
+        };
+        let baseline: [_; BASELINE_COLUMNS] = std::array::from_fn(count);
+        let wall = Duration::from_nanos(baseline[0].0);
+        let mut measurement = Measurement::new(Scope::Thread, wall, Arc::clone(&plan.layout));
+        let inline = std::array::from_fn(|at| baseline[at % BASELINE_COLUMNS]);
+        measurement.counts = SmallVec::from_buf_and_len(inline, BASELINE_COLUMNS);
+        (0..header.counters()).for_each(|at| measurement.counts.push(count(BASELINE_COLUMNS + at)));
         measurement.absence = (node.path == Registry::OVERFLOW_PATH).then_some(over_limit);
-        measurement
-            .counts
-            .extend((0..BASELINE_COLUMNS + header.counters()).map(|position| {
-                let sample = record::sample(header, words, position);
-                (sample.value, sample.coverage)
-            }));
-        measurement.wall = std::time::Duration::from_nanos(measurement.counts[0].0);
         if plan.is_exact {
             self.charge(plan.probes.clone(), |probe| probe.stop);
         }

@@ -1,7 +1,7 @@
 //! An event's first page, mapped read-only.
 
 use std::io;
-use std::mem::offset_of;
+use std::mem::{ManuallyDrop, offset_of};
 use std::os::fd::{AsFd, AsRawFd};
 use std::ptr::{self, NonNull};
 
@@ -92,7 +92,8 @@ impl Page {
     /// None if the event is not on the PMU just now.
     #[inline(always)]
     pub fn read_register(&self) -> Option<RegisterCount> {
-        register::read(self)
+        // A copy stays in registers across the fences.
+        register::read(&*ManuallyDrop::new(Self { ..*self }))
     }
 }
 

@@ -1,15 +1,19 @@
 //! One thread's totals, and the folding of its records into them.
 
+#[cfg(feature = "timeline")]
+mod span;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "timeline")]
+pub(super) use self::span::Span;
 use super::batch::{Batch, Stream};
 use super::histograms::{Series, SharedRegion};
 use super::journal::{Books, Word};
-use super::record::{self, Finished, Header, Kind, QUIET_WORDS};
-use super::tally::{ColumnId, Count, Overhead, PathId, Sample, SlowCall, Tally};
-use super::timeline;
+use super::record::{Finished, Header, Kind, QUIET_WORDS};
+use super::tally::{ColumnId, Count, Overhead, PathId, SlowCall, Tally};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
 /// What one thread has recorded.
@@ -51,64 +55,7 @@ struct Account {
     destination: Option<Destination>,
 }
 
-/// One finished call, for a timeline.
-pub(super) struct Span<'a> {
-    pub path: PathId,
-    /// On the [`Clock`](crate::sys::Clock).
-    pub start: u64,
-    header: Header,
-    record: &'a [Word],
-    counts: &'a [Count],
-}
-
-impl Span<'_> {
-    /// For a future, that of its polls alone.
-    #[inline]
-    pub fn wall(&self) -> u64 {
-        record::sample(self.header, self.record, 0).value
-    }
-
-    /// Whether it never left the CPU, took no fault and was counted throughout.
-    #[inline]
-    pub fn is_quiet(&self) -> bool {
-        self.header.kind() != Kind::Full
-    }
-
-    /// How often it was polled, and the time between its polls.
-    #[inline]
-    pub fn polls_and_suspended(&self) -> (u64, u64) {
-        record::polls_and_suspended(self.header, self.record)
-    }
-
-    /// Its counted columns: wall time, CPU time, faults, switches, then any others.
-    #[inline]
-    pub fn samples(&self) -> impl Iterator<Item = (ColumnId, Sample)> {
-        let counted = self.counts[..BASELINE_COLUMNS + self.header.counters()]
-            .iter()
-            .enumerate();
-        counted.map(|(at, count)| (count.column, record::sample(self.header, self.record, at)))
-    }
-}
-
 impl Ledger {
-    fn spans<'a>(&'a self, mut words: &'a [Word]) -> impl Iterator<Item = Span<'a>> {
-        let records = std::iter::from_fn(move || {
-            let header = Header(words.first()?.get());
-            Some((header, words.split_off(..header.words())?))
-        });
-        records.filter_map(|(header, record)| {
-            let account = &self.accounts[header.node() as usize];
-            let path = account.destination.as_ref()?.path;
-            Some(Span {
-                path,
-                start: record[1].get(),
-                header,
-                record,
-                counts: &account.tally.counts,
-            })
-        })
-    }
-
     pub fn new(thread: u32, name: String) -> Self {
         Self {
             thread,
@@ -175,37 +122,42 @@ impl Ledger {
     #[inline(always)]
     fn fold_quiet<'a>(&mut self, header: Header, mut words: &'a [Word]) -> &'a [Word] {
         let account = &mut self.accounts[header.node() as usize];
-        let stream = |position| Stream::new(header.node(), position);
+        let (stream, mut table) = (Stream::of(header.node()), self.batch.table());
+        let (mut calls, mut quiet) = (0, std::mem::take(&mut account.quiet));
         while let Some((record, rest)) = words.split_at_checked(header.words())
             && record[0].get() == header.0
         {
             let wall = record[2].get();
-            account.tally.calls += 1;
-            account.quiet.add_whole(wall, record[3].get());
-            self.batch.add(stream(Stream::QUIET), wall);
+            calls += 1;
+            quiet.add_whole(wall, record[3].get());
+            table.add(stream.at(Stream::QUIET), wall);
             let counts = &mut account.tally.counts[BASELINE_COLUMNS..][..header.counters()];
-            for (at, (count, pair)) in counts
+            for (at, (count, [value, exclusive])) in counts
                 .iter_mut()
-                .zip(record[QUIET_WORDS..].chunks_exact(2))
+                .zip(record[QUIET_WORDS..].as_chunks().0)
                 .enumerate()
             {
-                count.add_whole(pair[0].get(), pair[1].get());
-                self.batch.add(stream(BASELINE_COLUMNS + at), pair[0].get());
+                let value = value.get();
+                count.add_whole(value, exclusive.get());
+                table.add(stream.at(BASELINE_COLUMNS + at), value);
             }
             if let (Kind::QuietPolled, [.., polls, suspended]) = (header.kind(), record) {
                 account.tally.polls += polls.get();
                 account.tally.suspended += suspended.get();
             }
             if wall > account.slow_above {
-                account.offer_slow(self.thread, &Finished::read(record));
+                account.offer_slow(self.thread, record);
             }
             words = rest;
         }
+        account.tally.calls += calls;
+        account.quiet = quiet;
         words
     }
 
     #[inline(never)]
-    fn fold_full(&mut self, call: &Finished) {
+    fn fold_full(&mut self, record: &[Word]) {
+        let call = Finished::read(record);
         let account = &mut self.accounts[call.node as usize];
         account.tally.calls += 1;
         account.tally.polls += call.polls;
@@ -219,11 +171,13 @@ impl Ledger {
         {
             count.add(sample);
             if sample.coverage == Coverage::Whole {
-                self.batch.add(Stream::new(call.node, at), sample.value);
+                self.batch
+                    .table()
+                    .add(Stream::of(call.node).at(at), sample.value);
             }
         }
         if call.samples[0].value > account.slow_above {
-            account.offer_slow(self.thread, call);
+            account.offer_slow(self.thread, record);
         }
     }
 
@@ -252,19 +206,27 @@ impl Books for Ledger {
         if words.is_empty() {
             return;
         }
-        if timeline::is_on() {
-            timeline::offer(self.thread, &self.name, self.spans(words));
+        #[cfg(feature = "timeline")]
+        if super::timeline::is_on() {
+            super::timeline::offer(self.thread, &self.name, self.spans(words));
         }
         self.batch.size_for(self.accounts.len());
         while let Some(header) = words.first().map(|word| Header(word.get())) {
-            // The first arm is the second with its constants known, which halves its cost.
+            // The first arms are the last of their kind with its constants known, which halves its cost.
+            let node = header.node();
             words = match header.kind() {
                 Kind::Quiet if header.counters() == 0 => {
-                    self.fold_quiet(Header::new(header.node(), 0), words)
+                    self.fold_quiet(Header::new(node, 0), words)
+                }
+                Kind::Quiet if header.counters() == 2 => {
+                    self.fold_quiet(Header::new(node, 2), words)
+                }
+                Kind::Quiet if header.counters() == 4 => {
+                    self.fold_quiet(Header::new(node, 4), words)
                 }
                 Kind::Quiet | Kind::QuietPolled => self.fold_quiet(header, words),
                 Kind::Full => {
-                    self.fold_full(&Finished::read(words));
+                    self.fold_full(words);
                     &words[header.words()..]
                 }
             };
@@ -275,7 +237,9 @@ impl Books for Ledger {
 
 impl Account {
     #[cold]
-    fn offer_slow(&mut self, thread: u32, call: &Finished) {
+    #[inline(never)]
+    fn offer_slow(&mut self, thread: u32, record: &[Word]) {
+        let call = Finished::read(record);
         let Some(Destination { region, .. }) = &self.destination else {
             return;
         };
