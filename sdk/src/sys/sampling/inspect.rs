@@ -5,7 +5,7 @@ use std::{fs, io, ptr};
 use perf_event_open_sys::bindings::perf_event_attr;
 use perf_event_open_sys::ioctls;
 
-use crate::sys::{Descriptor, thread_id};
+use crate::sys::{Descriptor, host, thread_id};
 
 /// Copies the bytes at `address`. One that is not readable gives an error, and no signal.
 pub(crate) fn read_memory(address: u64, bytes: &mut [u8]) -> io::Result<()> {
@@ -43,4 +43,25 @@ pub(crate) fn move_breakpoint(event: &Descriptor, attr: &perf_event_attr) -> io:
     };
     // SAFETY: the kernel reads `attr.size` bytes of `attr`, and may write that one field.
     event.control(|fd| unsafe { ioctls::MODIFY_ATTRIBUTES(fd, &mut attr) })
+}
+
+/// Asks that the calling thread run soon after it wakes, and for no larger share of a CPU. Since
+/// Linux 6.12 a short time slice does that; without it, a busy CPU keeps it waiting for a tick.
+pub(crate) fn prefer_short_turns() {
+    const KEEP_POLICY: u64 = 0x8;
+    // A sandbox may kill for this call, and we can do without it.
+    if host::is_filtered() {
+        return;
+    }
+    // SAFETY: zeroes are a valid `sched_attr`, and the kernel reads only that, for this thread.
+    unsafe {
+        let attr = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_flags: KEEP_POLICY,
+            sched_nice: libc::getpriority(libc::PRIO_PROCESS, 0),
+            sched_runtime: 100_000,
+            ..std::mem::zeroed()
+        };
+        libc::syscall(libc::SYS_sched_setattr, 0, &attr, 0);
+    }
 }

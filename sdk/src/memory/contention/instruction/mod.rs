@@ -82,6 +82,10 @@ pub(super) fn check() -> Result<()> {
     })
 }
 
+pub(super) fn stack_pointer(sample: &Sample<'_>) -> Option<u64> {
+    sample.register(arch::STACK_POINTER)
+}
+
 /// This process's code, decoded where it has been sampled.
 #[derive(Default)]
 pub(super) struct Code {
@@ -92,7 +96,9 @@ pub(super) struct Code {
 impl Code {
     /// The access that a sample of the clock was most likely waiting for.
     pub fn awaited(&mut self, sample: &Sample<'_>, view: View<'_>) -> Option<Access> {
-        self.window(sample, view)?.awaited(sample)
+        let access = self.window(sample, view)?.awaited(sample)?;
+        // An address that was worked out from memory may be out of date.
+        view.mapping(sample.mode, access.address).and(Some(access))
     }
 
     /// The access that set off a watchpoint on the 8 bytes at `word`.
@@ -135,7 +141,7 @@ impl State for Sample<'_> {
     fn word(&self, address: u64) -> Option<u64> {
         /// The stack has changed since the sample, and is taken to reach this far.
         const NEAR: u64 = 64 << 10;
-        let top = self.register(arch::STACK_POINTER)?;
+        let top = stack_pointer(self)?;
         if address.abs_diff(top) < NEAR {
             let offset = usize::try_from(address.checked_sub(top)?).ok()?;
             return Cursor(self.stack?.get(offset..)?).u64();

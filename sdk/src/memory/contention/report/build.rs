@@ -29,7 +29,9 @@ pub(super) fn report(evidence: Evidence, findings: Findings, labels: &[Label]) -
     let entries = contended.iter().flat_map(|&(entries, _)| entries);
     let locations = locations(&accesses.sites, entries.map(|(entry, _)| entry.site));
 
-    let totals = count(evidence, &accesses.entries);
+    let mut totals = count(evidence, &accesses.entries);
+    // Only a load can show a snoop.
+    totals.snoops = totals.snoops.filter(|_| totals.loads > 0);
     let sampled_nanos: f64 = summary.events.iter().map(|event| event.period as f64).sum();
     let share = |counts: &AccessCounts| match counts.snoops.zip(totals.snoops) {
         Some((own, all)) => own.total() as f64 / all.total() as f64,

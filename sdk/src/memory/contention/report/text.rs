@@ -11,9 +11,8 @@ impl fmt::Display for ContentionReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Evidence: {}", self.evidence)?;
         match self.totals.snoops {
-            _ if self.samples == 0 => writeln!(f, "Samples: 0")?,
             Some(_) => writeln!(f, "Samples: {}, {}", self.samples, summary(&self.totals))?,
-            None => writeln!(f, "Samples: {} of the clock", self.samples)?,
+            None => writeln!(f, "Samples: {}", self.samples)?,
         }
         for note in &self.notes {
             writeln!(f, "Note: {}", text::escape(note))?;

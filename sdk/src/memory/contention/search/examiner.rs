@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::Observer;
-use super::judge::{self, Touch};
+use super::judge::{self, Collisions, Touch};
 use super::suspects::{Case, Finding};
 use super::traps::{Design, Traps};
 use crate::config::debug;
@@ -14,7 +14,7 @@ use crate::memory::contention::accesses::{Access, Witness, line_start};
 use crate::memory::take_turn_at_slots;
 use crate::sample::data_name::LINE_SIZE;
 use crate::sample::recorder::Recorder;
-use crate::sys::sampling::{CpuTime, is_runnable};
+use crate::sys::sampling::{CpuTime, is_runnable, prefer_short_turns};
 use crate::{Error, Result, sys};
 
 /// How often the samples are looked at.
@@ -23,11 +23,14 @@ const INTERVAL: Duration = Duration::from_millis(20);
 /// How long traps stay armed. A thread that uses the line all but stands still meanwhile.
 const BURST: Duration = Duration::from_micros(200);
 
+/// The scheduler keeps a thread that has just worked waiting, and the traps would wait with it.
+const REST: Duration = Duration::from_millis(2);
+
 /// The share of time that examinations may take from the program.
-const ALLOWANCE: f64 = 0.015;
+const ALLOWANCE: f64 = 0.02;
 
 /// How many seconds of the allowance can be saved up, and are there at the start.
-const MOST_SAVED: f64 = 0.008;
+const MOST_SAVED: f64 = 0.01;
 
 /// How many threads are watched at once.
 const MOST_THREADS: usize = 8;
@@ -75,6 +78,7 @@ impl<'a> Examiner<'a> {
     }
 
     pub fn run_until(mut self, closed: &Receiver<()>) {
+        prefer_short_turns();
         let mut last = Instant::now();
         while closed.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
             let elapsed = std::mem::replace(&mut last, Instant::now()).elapsed();
@@ -116,12 +120,18 @@ impl<'a> Examiner<'a> {
             unknown => {
                 let design = Design::new()?;
                 let trap_nanos = design.calibrate()?;
+                debug!("a watchpoint's hit takes {trap_nanos} ns");
                 unknown.insert((design, trap_nanos))
             }
         };
         let mut watched = Vec::new();
         for tid in threads {
-            watched.extend(Watched::open(design, tid, case)?);
+            match Watched::open(design, tid, case) {
+                Ok(thread) => watched.push(thread),
+                // A thread that ends meanwhile fails one step or another, in several ways.
+                Err(_) if is_ending(tid) => examination.was_starved = true,
+                Err(error) => return Err(error),
+            }
         }
 
         // Each burst has the likeliest victim or culprit in it, beside words that are yet to be seen.
@@ -133,14 +143,23 @@ impl<'a> Examiner<'a> {
             words.retain(|word| *word == likeliest || unseen.contains(word));
             words.truncate(slots);
             unseen.retain(|word| !words.contains(word));
-            examination.burst(design, &mut watched, &words)?;
+            examination.burst(&mut watched, &words)?;
             examination.decode_new_records(design, self.recorder);
+            // The other words can wait for the line's next examination.
+            let is_seen = |touch: &Touch| !unseen.contains(&word_of(touch));
+            if !case.is_guilty
+                && case.samples.iter().all(is_seen)
+                && examination
+                    .collisions(case, *trap_nanos)
+                    .sharing()
+                    .is_some()
+            {
+                break;
+            }
         }
         drop((watched, turn));
 
-        let mut hits = Vec::from_iter(examination.hits().copied());
-        hits.sort_by_key(|hit| hit.time);
-        let collisions = judge::collisions(&hits, &case.samples, *trap_nanos);
+        let collisions = examination.collisions(case, *trap_nanos);
         Ok(match collisions.sharing() {
             Some(_) => {
                 examination.add_to_accesses(design, self.recorder);
@@ -173,11 +192,25 @@ fn choose_threads(case: &Case, round: usize) -> Result<Vec<u32>> {
     Ok(there.into_iter().chain(busy).take(MOST_THREADS).collect())
 }
 
+fn has_ended(tid: u32) -> bool {
+    CpuTime::exact(Some(tid)).is_none()
+}
+
+/// A thread's events go a little before the thread does.
+fn is_ending(tid: u32) -> bool {
+    std::thread::sleep(BURST);
+    has_ended(tid)
+}
+
+fn word_of(touch: &Touch) -> usize {
+    usize::from(touch.access.offset() / 8)
+}
+
 /// The indexes of a line's words: the most written first, and then the most read.
 fn ranked_words<'a>(touches: impl Iterator<Item = &'a Touch>) -> Vec<usize> {
     let mut uses = [(0, 0); WORDS];
     for touch in touches {
-        let (writes, all) = &mut uses[usize::from(touch.access.offset() / 8)];
+        let (writes, all) = &mut uses[word_of(touch)];
         *writes += usize::from(touch.is_write());
         *all += 1;
     }
@@ -187,17 +220,22 @@ fn ranked_words<'a>(touches: impl Iterator<Item = &'a Touch>) -> Vec<usize> {
 }
 
 impl Watched {
-    fn open(design: &Design, tid: u32, case: &Case) -> Result<Option<Self>> {
+    fn open(design: &Design, tid: u32, case: &Case) -> Result<Self> {
         let own = case.samples.iter().rfind(|touch| touch.tid == tid);
         let address = own
             .or(case.samples.last())
             .map_or(0, |touch| touch.access.address);
-        Ok(Traps::open(design, tid)?.map(|traps| Self {
+        let is_on_its_stack = (case
+            .running
+            .get(&tid)
+            .and_then(|running| running.stack_pointer))
+        .is_some_and(|top| top.abs_diff(address) < 16 << 10);
+        Ok(Self {
             tid,
             start: line_start(address),
-            traps,
+            traps: Traps::open(design, tid, !is_on_its_stack)?,
             was_sampled_there: own.is_some(),
-        }))
+        })
     }
 
     fn cpu_nanos(&self) -> u64 {
@@ -210,11 +248,18 @@ impl Examination {
         self.touches.iter().flatten()
     }
 
-    fn burst(&mut self, design: &Design, threads: &mut [Watched], words: &[usize]) -> Result<()> {
+    fn collisions(&self, case: &Case, trap_nanos: u64) -> Collisions {
+        let mut hits = Vec::from_iter(self.hits().copied());
+        hits.sort_by_key(|hit| hit.time);
+        judge::collisions(&hits, &case.samples, trap_nanos)
+    }
+
+    fn burst(&mut self, threads: &mut [Watched], words: &[usize]) -> Result<()> {
         for thread in &*threads {
             let addresses = words.iter().map(|&word| thread.start + 8 * word as u64);
-            thread.traps.aim(design, &Vec::from_iter(addresses))?;
+            thread.traps.aim(&Vec::from_iter(addresses))?;
         }
+        std::thread::sleep(REST);
         let before = Vec::from_iter(threads.iter().map(Watched::cpu_nanos));
         threads.iter().for_each(|thread| thread.traps.arm());
         std::thread::sleep(BURST);
@@ -232,7 +277,7 @@ impl Examination {
             }
             if Duration::from_nanos(nanos) >= BURST / 2 {
                 ran.add(thread);
-            } else if is_runnable(thread.tid) {
+            } else if is_runnable(thread.tid) || has_ended(thread.tid) {
                 waited.add(thread);
             }
         }

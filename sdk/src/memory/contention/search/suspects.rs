@@ -8,11 +8,14 @@ use rustc_hash::FxHashMap;
 use super::FREQUENCY;
 use super::judge::{Collisions, Touch};
 use crate::memory::contention::accesses::LineId;
+use crate::memory::contention::instruction::stack_pointer;
 use crate::sample::record::Sample;
 use crate::{Error, ErrorKind, Sharing};
 
-/// A line is hot if it has had this many samples lately: about 2.5% of one CPU.
-const HOT: usize = 3;
+/// A line is hot if it has had this many samples lately: about 3% of one CPU.
+const HOT: usize = 4;
+/// True sharing is reported from this many: about 13%.
+const COSTLY: usize = 16;
 /// In nanoseconds.
 const LATELY: u64 = 250_000_000;
 
@@ -51,10 +54,19 @@ impl Suspect {
 /// A line to examine.
 pub(super) struct Case {
     pub line: LineId,
+    /// Whether it has been found guilty before.
+    pub is_guilty: bool,
     /// Its latest samples, oldest first.
     pub samples: Vec<Touch>,
-    /// When each thread that has run lately was last sampled.
-    pub running: FxHashMap<u32, u64>,
+    /// The threads that have run lately.
+    pub running: FxHashMap<u32, Running>,
+}
+
+/// A thread's latest sample.
+#[derive(Clone, Copy)]
+pub(super) struct Running {
+    time: u64,
+    pub stack_pointer: Option<u64>,
 }
 
 /// What an examination showed.
@@ -62,7 +74,7 @@ pub(super) struct Case {
 pub(super) enum Finding {
     Guilty(Collisions),
     Cleared,
-    /// Its threads wanted to run at once, but did not get a CPU each.
+    /// Its threads did not get a CPU each, or ended, while the traps were set.
     Starved,
     Failed(Error),
 }
@@ -76,21 +88,28 @@ pub(super) struct Outcome {
 #[derive(Default)]
 pub(super) struct Suspects {
     lines: FxHashMap<LineId, Suspect>,
-    running: FxHashMap<u32, u64>,
+    running: FxHashMap<u32, Running>,
     samples: u64,
     /// The first sample's CPU, and whether any was on another.
     cpus: Option<(Option<u32>, bool)>,
     /// Of the lines that took real time and are no longer in `lines`.
     unexamined: usize,
     starved: usize,
-    has_examined: bool,
+    /// How many examinations came to a verdict, and how many could not.
+    conclusive: usize,
+    inconclusive: usize,
     failure: Option<Error>,
 }
 
 impl Suspects {
     pub fn note_running(&mut self, sample: &Sample<'_>) {
         self.samples += 1;
-        (self.running).insert(sample.task.tid.cast_unsigned(), sample.time.unwrap_or(0));
+        let running = Running {
+            time: sample.time.unwrap_or(0),
+            stack_pointer: stack_pointer(sample),
+        };
+        self.running
+            .insert(sample.task.tid.cast_unsigned(), running);
         let (first, has_others) = self.cpus.get_or_insert((sample.cpu, false));
         *has_others |= *first != sample.cpu;
     }
@@ -111,7 +130,7 @@ impl Suspects {
     /// Drops the samples from before `now` less [`LATELY`], and the lines that are left with none.
     pub fn forget_the_cold(&mut self, now: u64) {
         let since = now.saturating_sub(LATELY);
-        self.running.retain(|_, time| *time >= since);
+        self.running.retain(|_, running| running.time >= since);
         self.lines.retain(|_, suspect| {
             if suspect
                 .recent
@@ -122,8 +141,7 @@ impl Suspects {
                 return true;
             }
             if suspect.samples >= SIGNIFICANT {
-                let is_shared = suspect.has_several_threads();
-                self.unexamined += usize::from(suspect.status == Status::New && is_shared);
+                self.unexamined += usize::from(suspect.status == Status::New);
                 self.starved += usize::from(suspect.status == Status::Starved);
             }
             suspect.recent = VecDeque::new();
@@ -145,10 +163,16 @@ impl Suspects {
                 Status::Cleared | Status::Guilty => 1,
             };
             let company = if suspect.has_several_threads() { 4 } else { 1 };
-            (waiting * doubt * company, Reverse(suspect.status))
+            let writing = if suspect.recent.iter().any(Touch::is_write) {
+                2
+            } else {
+                1
+            };
+            (waiting * doubt * company * writing, Reverse(suspect.status))
         })?;
         Some(Case {
             line,
+            is_guilty: suspect.status == Status::Guilty,
             samples: suspect.recent.iter().copied().collect(),
             running: self.running.clone(),
         })
@@ -157,6 +181,12 @@ impl Suspects {
     pub fn close_case(&mut self, line: LineId, finding: Finding) {
         let suspect = self.lines.entry(line).or_default();
         let status = match finding {
+            // Threads that pass work to each other have to share a little: a queue, or its lock.
+            Finding::Guilty(collisions)
+                if collisions.sharing() == Some(Sharing::True) && suspect.recent.len() < COSTLY =>
+            {
+                Status::Cleared
+            }
             Finding::Guilty(collisions) => {
                 suspect.collisions.add(collisions);
                 Status::Guilty
@@ -168,7 +198,10 @@ impl Suspects {
                 Status::Starved
             }
         };
-        self.has_examined = true;
+        match status {
+            Status::Starved => self.inconclusive += 1,
+            _ => self.conclusive += 1,
+        }
         suspect.status = suspect.status.max(status);
         // A writer may join a hot reader at any time, so a cleared line is never left for long.
         let longest = match (status, suspect.status) {
@@ -184,7 +217,7 @@ impl Suspects {
         let verdict = |(&line, suspect): (_, &Suspect)| Some((line, suspect.collisions.sharing()?));
         let note = (self.unexamined > 0).then(|| {
             let count = self.unexamined;
-            format!("{count} lines that several threads use were not examined; run for longer")
+            format!("there was no time to examine {count} of the busy lines; run for longer")
         });
         Outcome {
             verdicts: self.lines.iter().filter_map(verdict).collect(),
@@ -200,13 +233,15 @@ impl Suspects {
             self.cpus.is_some_and(|(_, has_others)| !has_others)
                 && std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() == 1)
         };
-        if self.samples < SIGNIFICANT || (self.unexamined > 0 && !self.has_examined) {
+        if self.samples < SIGNIFICANT
+            || (self.unexamined > 0 && self.conclusive + self.inconclusive == 0)
+        {
             let cause = format!("the program ran for only {} samples", self.samples);
             because(cause, "keep it busy for a few tenths of a second")
         } else if has_one_cpu() {
             let cause = "the program has one CPU, so its threads never ran at once";
             because(cause.into(), "give it at least two")
-        } else if self.starved == 0 {
+        } else if self.starved == 0 && self.inconclusive <= self.conclusive {
             None
         } else if let Some(failure) = &self.failure {
             Some(
@@ -215,8 +250,7 @@ impl Suspects {
                     .about("no watchpoint could confirm a suspect line"),
             )
         } else {
-            let cause =
-                "the threads at a suspect line were waiting for a CPU whenever it was examined";
+            let cause = "a suspect line's threads had ended or had no CPU whenever it was examined";
             because(
                 cause.into(),
                 "run for longer, or on a machine that is less busy",

@@ -38,7 +38,7 @@ impl Design {
         attr.sample_type = fields.into();
         attr.sample_period = 1;
         attr.sample_regs_user = instruction::REGISTERS;
-        attr.sample_stack_user = STACK_BYTES;
+
         // The one clock that is sure to agree between CPUs.
         attr.set_use_clockid(1);
         attr.clockid = libc::CLOCK_MONOTONIC;
@@ -62,13 +62,12 @@ impl Design {
     pub fn calibrate(&self) -> Result<u64> {
         let word = AtomicU64::new(0);
         let mut records = Vec::new();
-        if let Some(mut traps) = Traps::open(self, sys::thread_id())? {
-            traps.aim(self, &[word.as_ptr().addr() as u64])?;
-            traps.arm();
-            (0..16).for_each(|count| black_box(&word).store(count, Relaxed));
-            traps.disarm();
-            traps.drain(&mut records);
-        }
+        let mut traps = Traps::open(self, sys::thread_id(), false)?;
+        traps.aim(&[word.as_ptr().addr() as u64])?;
+        traps.arm();
+        (0..8).for_each(|count| black_box(&word).store(count, Relaxed));
+        traps.disarm();
+        traps.drain(&mut records);
         let times = records
             .iter()
             .filter_map(|record| self.decode(record)?.time);
@@ -79,23 +78,27 @@ impl Design {
             Error::new(ErrorKind::Unsupported, cause)
         })
     }
+}
 
-    /// The first leads the group, and switches them all.
-    fn attr(&self, slot: usize) -> perf_event_attr {
-        let mut attr = self.attr;
-        attr.set_disabled((slot == 0).into());
-        attr
-    }
+/// The first slot leads the group, and switches them all.
+fn for_slot(mut attr: perf_event_attr, slot: usize) -> perf_event_attr {
+    attr.set_disabled((slot == 0).into());
+    attr
 }
 
 pub(super) struct Traps {
+    attr: perf_event_attr,
     slots: Vec<Descriptor>,
     ring: Ring,
 }
 
 impl Traps {
-    /// Takes as many of the thread's slots as are free. `None` if it has ended.
-    pub fn open(design: &Design, tid: u32) -> Result<Option<Self>> {
+    /// Takes as many of the thread's slots as are free.
+    ///
+    /// Copying a stack that has a watched word in it traps again for each byte of the word.
+    pub fn open(design: &Design, tid: u32, copies_stack: bool) -> Result<Self> {
+        let mut attr = design.attr;
+        attr.sample_stack_user = if copies_stack { STACK_BYTES } else { 0 };
         let mut slots = Vec::new();
         while slots.len() < SLOTS {
             let target = Target {
@@ -103,13 +106,13 @@ impl Traps {
                 cpu: None,
                 leader: slots.first(),
             };
-            match counter::open(&design.event, &design.attr(slots.len()), target) {
+            match counter::open(&design.event, &for_slot(attr, slots.len()), target) {
                 Ok(slot) => {
                     // A child's copy would keep the slot taken.
                     slot.close_in_forked_child();
                     slots.push(slot);
                 }
-                Err(refusal) if refusal.is_ended_thread() => return Ok(None),
+
                 // Two words at once are the fewest that can show false sharing.
                 Err(Refusal::Errno(libc::ENOSPC)) if slots.len() >= 2 => break,
                 Err(refusal) => return Err(refusal.explain(&design.event)),
@@ -123,7 +126,7 @@ impl Traps {
             redirect(slot, &slots[0])
                 .map_err(|error| Error::io("watchpoints cannot share a ring", &error))?;
         }
-        Ok(Some(Self { slots, ring }))
+        Ok(Self { attr, slots, ring })
     }
 
     pub fn slots(&self) -> usize {
@@ -131,9 +134,9 @@ impl Traps {
     }
 
     /// Points the traps at the 8 bytes at each of `words`.
-    pub fn aim(&self, design: &Design, words: &[u64]) -> Result<()> {
+    pub fn aim(&self, words: &[u64]) -> Result<()> {
         for (index, slot) in self.slots.iter().enumerate() {
-            let mut attr = design.attr(index);
+            let mut attr = for_slot(self.attr, index);
             attr.config1 = words.get(index).copied().unwrap_or(attr.config1);
             match move_breakpoint(slot, &attr) {
                 // Newer kernels say so once the thread has ended.
