@@ -7,8 +7,12 @@ use crate::StackFrame;
 pub(super) fn responsible<'a>(
     mut frames: impl Iterator<Item = &'a StackFrame> + Clone,
 ) -> Option<&'a StackFrame> {
-    let own = frames.clone().find(|frame| !is_standard(frame));
-    own.or_else(|| frames.next())
+    let innermost = frames.clone().next()?;
+    // With no debug information, the user's code may be all inlined in the library's. What lies
+    // beyond, in another binary, only started the thread.
+    let own = frames.find(|frame| frame.dso != innermost.dso || !is_standard(frame));
+    own.filter(|frame| frame.dso == innermost.dso)
+        .or(Some(innermost))
 }
 
 fn is_standard(frame: &StackFrame) -> bool {

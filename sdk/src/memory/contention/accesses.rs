@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::DataSource;
 use crate::sample::data_name::LINE_SIZE;
@@ -137,7 +138,8 @@ pub(super) struct Accesses {
     entries: FxHashMap<Entry, Tally>,
     /// Each is the top of a stack, innermost first.
     sites: Vec<Vec<Frame>>,
-    site_ids: FxHashMap<Vec<(Pc, usize)>, usize>,
+    /// With the address of each frame's mapping.
+    site_ids: FxHashMap<SmallVec<[(Pc, usize); 1]>, usize>,
     unwinder: Unwinder,
     is_bounded: bool,
     forgotten: u64,

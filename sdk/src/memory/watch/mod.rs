@@ -94,9 +94,7 @@ impl WatchBuilder {
                 with_reads,
             },
             // Hits can come a hundred times as fast as a sampler's samples, so each carries less.
-            unwinding: Unwinding::Tables {
-                stack_bytes: 2 << 10,
-            },
+            unwinding: Unwinding::Tables { stack_bytes: 1536 },
         }
     }
 
@@ -106,7 +104,7 @@ impl WatchBuilder {
         self
     }
 
-    /// Chooses how call stacks are found. The default unwinds 2 KiB of stack.
+    /// Chooses how call stacks are found. The default unwinds 1.5 KiB of stack.
     pub fn unwinding(mut self, unwinding: Unwinding) -> Self {
         self.unwinding = unwinding;
         self

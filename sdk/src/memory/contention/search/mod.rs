@@ -5,6 +5,7 @@
 //! So an [`examiner`] sets [`traps`] on each for a moment, and the [`judge`] looks in their hits for
 //! a write that coincides with another thread's access.
 
+mod examination;
 mod examiner;
 mod judge;
 mod suspects;

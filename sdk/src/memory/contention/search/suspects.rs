@@ -62,6 +62,12 @@ pub(super) struct Case {
     pub running: FxHashMap<u32, Running>,
 }
 
+impl Case {
+    pub fn latest_of(&self, tid: u32) -> Option<&Touch> {
+        self.samples.iter().rfind(|touch| touch.tid == tid)
+    }
+}
+
 /// A thread's latest sample.
 #[derive(Clone, Copy)]
 pub(super) struct Running {
@@ -241,7 +247,7 @@ impl Suspects {
         } else if has_one_cpu() {
             let cause = "the program has one CPU, so its threads never ran at once";
             because(cause.into(), "give it at least two")
-        } else if self.starved == 0 && self.inconclusive <= self.conclusive {
+        } else if self.starved == 0 && self.inconclusive <= 2 * self.conclusive {
             None
         } else if let Some(failure) = &self.failure {
             Some(

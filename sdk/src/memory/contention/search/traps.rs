@@ -13,20 +13,22 @@ use crate::sys::{self, Descriptor};
 use crate::{Error, ErrorKind, Event, Result};
 
 /// How many 8-byte words are watched at once, if all of the CPU's slots are free.
-pub(super) const SLOTS: usize = 4;
+const SLOTS: usize = 4;
 
 /// What is the same for every thread's traps.
 pub(super) struct Design {
     event: Event,
     attr: perf_event_attr,
     decoder: Decoder,
+    /// For how long a hit holds a thread up, at the least.
+    pub trap_nanos: u64,
 }
 
 /// Where traps wait until they are aimed.
 static NOWHERE: AtomicU64 = AtomicU64::new(0);
 
 impl Design {
-    pub fn new() -> Result<Self> {
+    pub fn calibrated() -> Result<Self> {
         let event: Event = format!("mem:{:p}/8:rw:u", &NOWHERE).parse()?;
         let mut attr = event.attr();
         let fields = PERF_SAMPLE_IP
@@ -44,11 +46,14 @@ impl Design {
         attr.clockid = libc::CLOCK_MONOTONIC;
         let mut decoder = Decoder::default();
         decoder.add_event(&attr);
-        Ok(Self {
+        let mut design = Self {
             event,
             attr,
             decoder,
-        })
+            trap_nanos: 0,
+        };
+        design.trap_nanos = design.time_a_hit()?;
+        Ok(design)
     }
 
     pub fn decode<'a>(&self, record: &'a [u8]) -> Option<Sample<'a>> {
@@ -58,8 +63,7 @@ impl Design {
         }
     }
 
-    /// How many nanoseconds a hit holds a thread up at the least, as measured on this one.
-    pub fn calibrate(&self) -> Result<u64> {
+    fn time_a_hit(&self) -> Result<u64> {
         let word = AtomicU64::new(0);
         let mut records = Vec::new();
         let mut traps = Traps::open(self, sys::thread_id(), false)?;
