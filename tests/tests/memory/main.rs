@@ -1,0 +1,17 @@
+//! Watchpoints, memory samples and cache-line contention.
+#![cfg(all(feature = "sampling", target_os = "linux"))]
+
+#[macro_use]
+mod support;
+
+#[path = "../../../benches/src/bin/contention/corpus.rs"]
+mod corpus;
+mod data;
+mod dump;
+mod hitm;
+mod pmu;
+mod recording;
+mod search;
+mod sources;
+mod tools;
+mod watch;
