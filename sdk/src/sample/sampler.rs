@@ -92,7 +92,8 @@ impl SamplerBuilder {
     /// Adds an event, or a list of them, in perf's syntax. With none, the sampler uses `cycles`,
     /// or `cpu-clock` where that does not open. An event's own `period=` or `freq=` term wins.
     pub fn event(mut self, event: impl fmt::Display) -> Self {
-        self.events.push(event.to_string());
+        // An `Event` shows its own rate only in this form.
+        self.events.push(format!("{event:#}"));
         self
     }
 

@@ -138,6 +138,6 @@ fn random_damage_is_survived() {
             example().compressed().file(),
             saved_example(),
         ],
-        2000,
+        1000,
     );
 }

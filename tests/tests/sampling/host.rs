@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use perfscope::{Mode, Sampler, Unwinding};
-use perfscope_tests::Child;
+use perfscope::{ErrorKind, Mode, Sampler, Unwinding};
+use perfscope_tests::{Child, filter_perf_event_open, in_fork, limit, resident_bytes};
 
 use crate::support::*;
 
@@ -24,12 +24,7 @@ fn rings() -> usize {
 fn past_the_descriptor_budget_busy_threads_are_still_sampled() {
     require_sampling!();
     let child = Child::of(|| {
-        let limit = libc::rlimit {
-            rlim_cur: 128,
-            rlim_max: 128,
-        };
-        // SAFETY: reads one `rlimit`.
-        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+        limit(128, 8 << 20);
         let end = Arc::new(Barrier::new(101));
         for end in std::iter::repeat_n(end.clone(), 100) {
             spawn("idle", move || end.wait());
@@ -136,9 +131,11 @@ fn a_thousand_starts_disturb_nothing() {
                 }
             })
         });
-        let samples: u64 = (0..1000)
-            .map(|_| clock().frequency(10_000).start().unwrap().stop().samples())
-            .sum();
+        let cycle = |_| clock().frequency(10_000).start().unwrap().stop().samples();
+        let mut samples: u64 = (0..200).map(cycle).sum();
+        let warm = resident_bytes();
+        samples += (200..1000).map(cycle).sum::<u64>();
+        assert!(resident_bytes() < warm + (16 << 20));
         DONE.store(true, Relaxed);
         workers
             .into_iter()
@@ -163,22 +160,18 @@ fn a_forked_child_leaves_the_parents_sampler_alone() {
             .every(Duration::from_secs(3600), drop)
             .start()
             .unwrap();
-        // SAFETY: the C library makes allocation safe in the child, which ends with `_exit`.
-        unsafe {
-            let child = libc::fork();
-            if child == 0 {
-                spin(100);
-                let profile = sampler.stop();
-                libc::_exit(
-                    (profile.samples() != 0 || !profile.notes()[0].contains("parent")).into(),
-                );
-            }
-            let mut status = -1;
-            libc::waitpid(child, &mut status, 0);
-            assert_eq!(status, 0);
-        }
+        let mut sampler = Some(sampler);
+        in_fork(|| {
+            spin(100);
+            let profile = sampler.take().unwrap().stop();
+            assert!(
+                profile.samples() == 0 && profile.notes()[0].contains("parent"),
+                "{profile}"
+            );
+            assert!(profile_of(clock(), || spin(20)).samples() > 0);
+        });
         spin(50);
-        let profile = sampler.stop();
+        let profile = sampler.unwrap().stop();
         assert!((35..=70).contains(&profile.samples()), "{profile}");
     });
     child.run(&[]);
@@ -211,13 +204,29 @@ fn the_background_thread_takes_none_of_the_hosts_signals() {
 fn switched_off_it_opens_nothing_and_says_so() {
     let child = Child::of(|| {
         perfscope::set_mode(Mode::Off);
-        let descriptors = entries("/proc/self/fd");
-        let sampler = Sampler::start().unwrap();
-        assert_eq!(entries("/proc/self/fd"), descriptors);
-        let profile = sampler.stop();
+        filter_perf_event_open(libc::SECCOMP_RET_KILL_PROCESS);
+        let profile = Sampler::start().unwrap().stop();
         assert!(
             profile.samples() == 0 && profile.to_string().contains("switched off"),
             "{profile}"
+        );
+    });
+    child.run(&[]);
+}
+
+#[test]
+fn a_refusal_names_its_cause_and_leaves_nothing_behind() {
+    let child = Child::of(|| {
+        filter_perf_event_open(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32);
+        let before = (entries("/proc/self/fd"), entries("/proc/self/task"));
+        let error = Sampler::start().unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::PermissionDenied && error.cause().contains("seccomp"),
+            "{error}"
+        );
+        assert_eq!(
+            (entries("/proc/self/fd"), entries("/proc/self/task")),
+            before
         );
     });
     child.run(&[]);

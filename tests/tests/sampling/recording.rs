@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use perfscope::{ErrorKind, Sampler, Unwinding};
-use perfscope_tests::Child;
+use perfscope_tests::{Child, thread_cpu_time};
 
 use crate::support::*;
 
@@ -164,8 +164,8 @@ fn time_in_the_kernel_is_reported_as_not_sampled() {
     assert!(busy.unsampled().unwrap() < 0.1, "{busy}");
     let in_kernel = profile_of(clock(), || {
         let (mut zeros, mut buffer) = (std::fs::File::open("/dev/zero").unwrap(), vec![0; 1 << 20]);
-        let end = thread_time() + Duration::from_millis(100);
-        while thread_time() < end {
+        let end = thread_cpu_time() + Duration::from_millis(100);
+        while thread_cpu_time() < end {
             std::io::Read::read_exact(&mut zeros, &mut buffer).unwrap();
         }
     });

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use perfscope::Unwinding;
-use perfscope_tests::Child;
+use perfscope_tests::{Child, thread_cpu_time};
 
 use crate::support::*;
 
@@ -94,8 +94,8 @@ fn inlined_functions_and_lines_are_shown() {
 
 #[inline(never)]
 fn read_the_clock() {
-    let start = thread_time();
-    while thread_time() - start < Duration::from_millis(100) {
+    let start = thread_cpu_time();
+    while thread_cpu_time() - start < Duration::from_millis(100) {
         for _ in 0..1000 {
             std::hint::black_box(Instant::now());
         }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
-use std::time::Duration;
 
 use perfscope::{CallStack, Profile, Sampler, SamplerBuilder};
 
@@ -43,24 +42,14 @@ pub fn profile_of(builder: SamplerBuilder, work: impl FnOnce()) -> Profile {
     sampler.stop()
 }
 
-pub fn thread_time() -> Duration {
-    // SAFETY: zeroes are a valid `timespec`, and the call writes one.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
-        time
-    };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
 /// Defines a function that uses so many milliseconds of CPU time in its own code.
 macro_rules! spinner {
     ($name:ident, $salt:literal) => {
         #[inline(never)]
         pub fn $name(millis: u64) {
-            let end = $crate::support::thread_time() + std::time::Duration::from_millis(millis);
+            let end = perfscope_tests::thread_cpu_time() + std::time::Duration::from_millis(millis);
             let mut state = std::hint::black_box(1u64);
-            while $crate::support::thread_time() < end {
+            while perfscope_tests::thread_cpu_time() < end {
                 let mut left = 50_000;
                 while left > 0 {
                     state ^= state << 13 ^ state >> 7 ^ $salt;

@@ -343,6 +343,9 @@ fn perf_reads_our_samples_of_a_tracepoint() {
 #[test]
 #[ignore = "needs go"]
 fn pprof_reads_our_file() {
+    if let Err(error) = Command::new("go").arg("version").output() {
+        return eprintln!("skipped: go: {error}");
+    }
     require_sampling!();
     let (folder, profile) = (tempdir().unwrap(), busy_profile());
     let file = folder.path().join("cpu.pb.gz");

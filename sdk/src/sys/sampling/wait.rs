@@ -70,13 +70,13 @@ impl Poll {
         }
     }
 
-    /// The tags of the events whose thread had ended at the last wait.
+    /// The tags of the events that had ended at the last wait, with their thread or for want of a counter.
     pub fn hung_up(&self) -> impl Iterator<Item = u32> {
         let ended = self
             .fds
             .iter()
             .zip(&self.tags)
-            .filter(|(fd, _)| fd.revents & libc::POLLHUP != 0);
+            .filter(|(fd, _)| fd.revents & (libc::POLLHUP | libc::POLLERR) != 0);
         ended.filter_map(|(_, tag)| *tag)
     }
 }
