@@ -18,10 +18,10 @@ use crate::{Error, Result, Scope, sys};
 const INTERVAL: Duration = Duration::from_millis(20);
 
 /// The share of time that examinations may take from the program.
-const ALLOWANCE: f64 = 0.02;
+const ALLOWANCE: f64 = 0.015;
 
 /// How many seconds of the allowance can be saved up, and are there at the start.
-const MOST_SAVED: f64 = 0.01;
+const MOST_SAVED: f64 = 0.005;
 
 /// How many threads are watched at once.
 const MOST_THREADS: usize = 8;
