@@ -168,12 +168,7 @@ fn obstacle_of(report: &ContentionReport) -> String {
 #[test]
 fn one_cpu_cannot_show_contention() {
     alone!();
-    // SAFETY: zeroes are an empty set, and each call uses only that set.
-    unsafe {
-        let mut cpus: libc::cpu_set_t = std::mem::zeroed();
-        libc::CPU_SET(libc::sched_getcpu() as usize, &mut cpus);
-        assert_eq!(libc::sched_setaffinity(0, size_of_val(&cpus), &cpus), 0);
-    }
+    perfscope_tests::move_to_cpu(perfscope_tests::allowed_cpus()[0]);
     let probe = probe();
     (program("atomics").run)(2 * BRIEFLY);
     let why = obstacle_of(&probe.stop());
@@ -193,18 +188,29 @@ fn a_forked_child_gets_nothing_and_leaves_the_parent_alone() {
     alone!();
     let value = AtomicU64::new(0);
     let (probe, watch) = (probe(), Watch::writes(&value).start().unwrap());
-    // SAFETY: the child ends with `_exit`, and glibc's and musl's allocators work after a fork.
-    let status = unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            value.store(1, Relaxed);
-            let is_empty = probe.stop().obstacle().is_some() && watch.stop().total().is_none();
-            libc::_exit((!is_empty).into());
-        }
-        let mut status = -1;
-        libc::waitpid(child, &mut status, 0);
-        status
-    };
+    let mut both = Some((probe, watch));
+    perfscope_tests::in_fork(|| {
+        let (probe, watch) = both.take().unwrap();
+        value.store(1, Relaxed);
+        assert!(obstacle_of(&probe.stop()).contains("parent process"));
+        assert_eq!(watch.stop().total(), None);
+    });
     value.store(2, Relaxed);
-    assert_eq!((status, watch.stop().total()), (0, Some(1)));
+    assert_eq!(both.unwrap().1.stop().total(), Some(1));
+}
+
+#[test]
+fn with_every_slot_taken_it_cannot_measure_and_leaks_nothing() {
+    alone!();
+    let (values, before) = ([0_u64; 16], perfscope_tests::perf_descriptors());
+    let watches = values
+        .iter()
+        .map_while(|value| Watch::writes(value).start().ok());
+    let (watches, probe) = (Vec::from_iter(watches), probe());
+    (program("atomics").run)(2 * BRIEFLY);
+    let why = obstacle_of(&probe.stop());
+    let reasons = ["slots", "only", "one CPU"];
+    assert!(reasons.iter().any(|reason| why.contains(reason)), "{why}");
+    drop(watches);
+    assert_eq!(perfscope_tests::perf_descriptors(), before);
 }

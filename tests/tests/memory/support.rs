@@ -1,10 +1,11 @@
 //! Running tests apart, and other programs.
 
+use std::io::Write;
 use std::process::Command;
 use std::sync::Mutex;
 
-/// Runs the rest of the test in a process of its own, one such at a time: a watch takes the
-/// breakpoint slots of every thread, and a probe sees every thread's lines. It is skipped, visibly,
+/// Runs the rest of the test as an ordinary user in a process of its own, one such at a time: a
+/// watch takes every thread's slots, and a probe sees every thread's lines. It is skipped, visibly,
 /// where there are no watchpoints.
 macro_rules! alone {
     () => {
@@ -18,6 +19,7 @@ pub fn is_alone() -> bool {
     const MARK: &str = "MEMORY_TEST_IS_ALONE";
     static TURN: Mutex<()> = Mutex::new(());
     if std::env::var_os(MARK).is_some() {
+        perfscope_tests::become_ordinary_user();
         let refusal = perfscope::Watch::writes(&0_u8).start().err();
         return refusal.inspect(|why| eprintln!("skipped: {why}")).is_none();
     }
@@ -34,7 +36,8 @@ pub fn is_alone() -> bool {
         .output()
         .unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
-    eprint!("{}", String::from_utf8_lossy(&output.stderr));
+    // Past the harness's capture, so that a skip is seen.
+    std::io::stderr().write_all(&output.stderr).unwrap();
     assert!(stdout.contains(" 1 passed"), "{stdout}");
     false
 }

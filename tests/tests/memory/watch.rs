@@ -149,16 +149,11 @@ fn a_flood_keeps_its_total_and_states_its_losses() {
     assert_eq!(hits.to_string().contains("lost"), hits.lost() > 0);
 }
 
-/// With 40 descriptors, 16 threads cannot each have one for every CPU and another.
+/// A share of 40 descriptors is too few for each of 16 threads to have one on every CPU.
 #[test]
 fn a_new_thread_is_counted_even_when_descriptors_are_few() {
     alone!();
-    let limit = libc::rlimit {
-        rlim_cur: 160,
-        rlim_max: 160,
-    };
-    // SAFETY: reads one `rlimit`.
-    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+    perfscope_tests::limit(160, 64 << 10);
     let (value, end) = (AtomicU64::new(0), Barrier::new(15));
     let hits = thread::scope(|scope| {
         (0..14).for_each(|_| _ = scope.spawn(|| end.wait()));

@@ -247,3 +247,61 @@ impl Accesses {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::record::Task;
+
+    #[test]
+    fn a_full_recording_forgets_cold_addresses_and_says_how_many() {
+        let (mut accesses, mut machine) = (Accesses::bounded(), Machine::default());
+        let sample = Sample {
+            event: 0,
+            id: None,
+            mode: Mode::User,
+            ip: 1,
+            task: Task::UNKNOWN,
+            time: None,
+            cpu: None,
+            period: 1,
+            address: None,
+            data_source: None,
+            weight: None,
+            code_page_size: None,
+            data_page_size: None,
+            counts: Default::default(),
+            callchain: Default::default(),
+            registers: None,
+            stack: None,
+        };
+        let cold = (1..=MOST_ENTRIES as u64).map(|line| (line * LINE_SIZE, Witness::Clock));
+        let kept = [
+            (0, Witness::Watchpoint),
+            (8, Witness::Clock),
+            (8, Witness::Clock),
+        ];
+        for (address, witness) in kept.into_iter().chain(cold) {
+            let access = Access {
+                address,
+                instruction: 1,
+                size: None,
+                kind: Kind::Load,
+            };
+            accesses.add(access, witness, &sample, &mut machine);
+        }
+        let Sorted {
+            entries, forgotten, ..
+        } = accesses.into_sorted();
+        let counts = Vec::from_iter(entries.iter().map(|(_, tally)| tally.count));
+        assert_eq!(
+            (entries[1].0.access.address, &counts[..2]),
+            (8, &[1, 2][..])
+        );
+        assert!(entries.len() < MOST_ENTRIES);
+        assert_eq!(
+            counts.iter().sum::<u64>() + forgotten,
+            MOST_ENTRIES as u64 + 3
+        );
+    }
+}
