@@ -123,11 +123,8 @@ fn a_thousand_starts_disturb_nothing() {
                 while !DONE.load(Relaxed) {
                     chore();
                     // SAFETY: with no descriptors, this only sleeps.
-                    assert_eq!(
-                        unsafe { libc::poll(std::ptr::null_mut(), 0, 1) },
-                        0,
-                        "interrupted"
-                    );
+                    let status = unsafe { libc::poll(std::ptr::null_mut(), 0, 1) };
+                    assert_eq!(status, 0, "interrupted");
                 }
             })
         });

@@ -1,9 +1,8 @@
 //! A table's rows, for scripts and spreadsheets.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::ProfileTable;
+use crate::{ProfileTable, text};
 
 impl ProfileTable {
     /// Writes a line of column names and a line for each row: `event`, `overhead` and `inclusive`
@@ -34,7 +33,7 @@ impl ProfileTable {
             write!(
                 out,
                 "{},{overhead:.4},{inclusive},{},{},{}",
-                field(event.name()),
+                text::csv(event.name()),
                 row.samples,
                 row.count,
                 event.lost()
@@ -44,21 +43,9 @@ impl ProfileTable {
             }
             row.cells
                 .iter()
-                .try_for_each(|cell| write!(out, ",{}", field(cell)))?;
+                .try_for_each(|cell| write!(out, ",{}", text::csv(cell)))?;
             writeln!(out)?;
         }
         Ok(())
-    }
-}
-
-fn field(text: &str) -> Cow<'_, str> {
-    let mut text = crate::text::escape(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        text = format!("'{text}").into();
-    }
-    if text.contains([',', '"']) {
-        format!("\"{}\"", text.replace('"', "\"\"")).into()
-    } else {
-        text
     }
 }
