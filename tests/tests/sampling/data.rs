@@ -51,6 +51,26 @@ fn rows_equal_perfs() {
 }
 
 #[test]
+#[ignore = "needs PERFSCOPE_TEST_DATA and perf"]
+fn a_saved_copy_borrows_no_symbols_from_this_machine() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("perf.data");
+    for name in READ_BY_PERF {
+        let profile = Profile::load(recording(name)).unwrap();
+        profile.save(&copy).unwrap();
+        crate::tools::assert_perf_agrees(&copy, &profile);
+        assert_eq!(
+            Profile::load(&copy)
+                .unwrap()
+                .table("comm,dso,sym")
+                .unwrap()
+                .rows(),
+            profile.table("comm,dso,sym").unwrap().rows()
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs PERFSCOPE_TEST_DATA"]
 fn random_damage_is_survived() {
     let small = [

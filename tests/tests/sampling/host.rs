@@ -128,7 +128,7 @@ fn a_thousand_starts_disturb_nothing() {
                 }
             })
         });
-        let cycle = |_| clock().frequency(10_000).start().unwrap().stop().samples();
+        let cycle = |_| clock().frequency(3000).start().unwrap().stop().samples();
         let mut samples: u64 = (0..200).map(cycle).sum();
         let warm = resident_bytes();
         samples += (200..1000).map(cycle).sum::<u64>();

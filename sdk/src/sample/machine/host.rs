@@ -20,7 +20,12 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    fn build_id(&self, map: &Map<'_>, name: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn build_id(&self, map: &Map<'_>, backing: Backing) -> Option<Vec<u8>> {
+        let name = if backing == Backing::Kernel {
+            KERNEL.as_bytes()
+        } else {
+            map.path
+        };
         match map.build_id {
             [] => self.build_ids.get(name).cloned(),
             id => Some(id.to_vec()),
@@ -52,9 +57,8 @@ pub(super) fn origin(
         }),
         (Backing::Anonymous { pid }, _) => Some(Origin::Generated { pid }),
         (Backing::Kernel, _) => {
-            let same = |recorded: &Provenance| {
-                recorded.is_running_kernel(recorded.build_id(map, KERNEL.as_bytes()))
-            };
+            let same =
+                |recorded: &Provenance| recorded.is_running_kernel(recorded.build_id(map, backing));
             provenance.is_none_or(same).then(|| Origin::Kernel {
                 anchor: String::from_utf8_lossy(&map.path[KERNEL.len()..]).into_owned(),
                 address: Some(map.offset).filter(|&address| address != 0),
@@ -63,7 +67,7 @@ pub(super) fn origin(
         (Backing::File, None) if path == Path::new(VDSO) => Some(Origin::Vdso { build_id: None }),
         (Backing::File, None) => mapped_file(path, map.file.inode),
         (Backing::File, Some(recorded)) => {
-            let build_id = recorded.build_id(map, map.path);
+            let build_id = recorded.build_id(map, backing);
             if path == Path::new(VDSO) {
                 (build_id.is_some() || recorded.is_running_kernel(None))
                     .then_some(Origin::Vdso { build_id })

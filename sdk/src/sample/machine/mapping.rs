@@ -34,6 +34,7 @@ pub(crate) struct Mapping {
     pub backing: Backing,
     /// Only a mapping of code has one.
     pub binary: Option<Arc<Binary>>,
+    pub(super) recorded_build_id: Option<Vec<u8>>,
     pub(super) bias: OnceLock<Option<u64>>,
 }
 
@@ -71,6 +72,16 @@ impl Mapping {
             _ => 0,
         };
         Some((binary, self.offset_of(address).wrapping_add(bias)))
+    }
+
+    /// The build id of what was sampled, whether or not this machine has it.
+    pub fn build_id(&self) -> Option<Vec<u8>> {
+        // A module shares the kernel's symbols, but not its build id.
+        let own = self
+            .binary
+            .as_ref()
+            .filter(|_| self.backing != Backing::KernelModule);
+        self.recorded_build_id.clone().or_else(|| own?.build_id())
     }
 
     /// The short name that perf gives the shared object.

@@ -260,6 +260,10 @@ impl Machine {
             shared: map.shared,
             backing,
             binary,
+            recorded_build_id: self
+                .provenance
+                .as_ref()
+                .and_then(|recorded| recorded.build_id(map, backing)),
             bias: OnceLock::new(),
         })
     }

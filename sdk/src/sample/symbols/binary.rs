@@ -83,12 +83,8 @@ impl Binary {
         self.image.get_or_init(find).as_ref()
     }
 
-    /// The build id of what was sampled, whether or not the file is still there.
     pub fn build_id(&self) -> Option<Vec<u8>> {
         match &self.origin {
-            Origin::Recorded {
-                build_id: Some(id), ..
-            } => Some(id.clone()),
             Origin::Kernel { .. } => listings::kernel_build_id(),
             _ => self.image()?.build_id.clone(),
         }

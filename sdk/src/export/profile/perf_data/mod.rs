@@ -8,10 +8,10 @@ use std::io::{self, Write};
 
 use perf_event_open_sys::bindings::*;
 
-use crate::sample::machine::{Backing, KERNEL, VDSO};
+use crate::sample::machine::{Backing, KERNEL, Mapping, VDSO};
 use crate::sample::perf_file::format::*;
 use crate::sample::record::Mode;
-use crate::sample::symbols::{Binary, kernel_release};
+use crate::sample::symbols::kernel_release;
 use crate::sys::sampling::attr_to_bytes;
 use crate::{Profile, SampledEvent};
 use records::Records;
@@ -193,34 +193,44 @@ fn features(
     Ok(features)
 }
 
-/// The path and the binary of each mapping of code that the samples are in.
-fn binaries(profile: &Profile) -> impl Iterator<Item = (&[u8], &Binary)> {
-    profile.frames.iter().filter_map(|frame| {
-        let mapping = frame.mapping.as_ref()?;
-        let path = match mapping.backing {
-            Backing::Kernel => KERNEL.as_bytes(),
-            Backing::File => &mapping.path,
-            _ => return None,
-        };
-        Some((path, mapping.binary.as_deref()?))
-    })
+/// The mappings that the samples are in, under the names that perf finds build ids by.
+fn mappings(profile: &Profile) -> BTreeMap<&[u8], &Mapping> {
+    let mappings = profile
+        .frames
+        .iter()
+        .filter_map(|frame| frame.mapping.as_deref());
+    let named = mappings.map(|mapping| match mapping.backing {
+        Backing::Kernel => (KERNEL.as_bytes(), mapping),
+        _ => (&*mapping.path, mapping),
+    });
+    named.collect()
+}
+
+/// Given a build id for the vDSO, perf looks only in its own cache. With none it reads the running
+/// kernel's, as we do if the release is the same.
+fn is_running_vdso(mapping: &Mapping) -> bool {
+    *mapping.path == *VDSO.as_bytes()
+        && mapping
+            .binary
+            .as_ref()
+            .is_some_and(|binary| binary.image().is_some())
 }
 
 fn build_ids(profile: &Profile) -> io::Result<Option<Bytes>> {
     const LONGEST: usize = 20;
     let mut section = Bytes::default();
-    for (path, binary) in BTreeMap::from_iter(binaries(profile)) {
-        let Some(id) = binary.build_id().filter(|_| path != VDSO.as_bytes()) else {
+    for (path, mapping) in mappings(profile) {
+        let Some(id) = mapping.build_id().filter(|_| !is_running_vdso(mapping)) else {
             continue;
         };
         let length = id.len().min(LONGEST);
         let mut field = [0; LONGEST + 4];
         field[..length].copy_from_slice(&id[..length]);
         field[LONGEST] = length as u8;
-        let mode = if path == KERNEL.as_bytes() {
-            Mode::Kernel
-        } else {
+        let mode = if mapping.backing == Backing::File {
             Mode::User
+        } else {
+            Mode::Kernel
         };
         section.record(0, mode as u16 | MISC_BUILD_ID_SIZE, |body| {
             body.u32(u32::MAX).raw(&field).padded(path);
@@ -229,11 +239,10 @@ fn build_ids(profile: &Profile) -> io::Result<Option<Bytes>> {
     Ok((!section.0.is_empty()).then_some(section))
 }
 
-/// Given a build id for the vDSO, perf looks only in its own cache. With none it reads the running
-/// kernel's, as we do if the release is the same.
 fn release_of_vdso(profile: &Profile) -> Option<Bytes> {
-    binaries(profile)
-        .find(|(path, binary)| *path == VDSO.as_bytes() && binary.image().is_some())?;
+    mappings(profile)
+        .into_values()
+        .find(|mapping| is_running_vdso(mapping))?;
     let mut section = Bytes::default();
     section.string(&kernel_release()?);
     Some(section)

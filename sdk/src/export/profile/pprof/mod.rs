@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use crate::sample::machine::{Backing, Mapping};
+use crate::sample::machine::Mapping;
 use crate::sample::profile::{Context, Same, intern};
 use crate::{CallStack, Event, Profile};
 
@@ -138,12 +138,7 @@ impl Builder {
         if let Some(&index) = self.mappings.get(&key) {
             return u64::from(index) + 1;
         }
-        let build_id = mapping
-            .binary
-            .as_ref()
-            .filter(|_| mapping.backing != Backing::KernelModule)
-            .and_then(|binary| binary.build_id())
-            .unwrap_or_default();
+        let build_id = mapping.build_id().unwrap_or_default();
         let message = message::Mapping {
             id: self.message.mappings.len() as u64 + 1,
             start: mapping.addresses.start,
