@@ -15,8 +15,10 @@ const MOST_TRACEPOINTS_TRIED: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Listing {
     events: Vec<ListedEvent>,
-    /// An unfiltered listing only counts the tracepoints, or says why it cannot.
-    tracepoints: Option<Result<usize>>,
+    /// The tracepoints that an unfiltered listing leaves out.
+    tracepoints: usize,
+    /// Why whole categories are missing, if the filter was empty or found nothing.
+    gaps: Vec<Error>,
 }
 
 /// A known event, and what came of opening it.
@@ -63,13 +65,15 @@ pub fn list_events(filter: &str) -> Result<Listing> {
             });
         }
     }
-    let tracepoints = match machine.check_tracefs() {
-        Ok(()) => is_unfiltered.then_some(Ok(tracepoints)),
-        Err(why) => (is_unfiltered || events.is_empty()).then_some(Err(why)),
-    };
+    let mut gaps = Vec::new();
+    if is_unfiltered || events.is_empty() {
+        gaps.extend(machine.check_tracefs().err());
+        gaps.extend(machine.check_tables().err());
+    }
     Ok(Listing {
         events,
-        tracepoints,
+        tracepoints: if is_unfiltered { tracepoints } else { 0 },
+        gaps,
     })
 }
 
@@ -136,14 +140,17 @@ impl fmt::Display for Listing {
         if self.events.is_empty() {
             writeln!(f, "No event matches.")?;
         }
-        let note = match &self.tracepoints {
-            Some(Ok(count)) => format!(
-                "There are {count} tracepoints: see `perfscope list tracepoint` or `perfscope list sched:`."
-            ),
-            Some(Err(why)) => format!("Not listed: {why}."),
-            None => return Ok(()),
-        };
-        writeln!(f)?;
-        text::paragraph(f, &note, width)
+        let tracepoints = (self.tracepoints > 0).then(|| {
+            format!(
+                "There are {} tracepoints: see `perfscope list tracepoint` or `perfscope list sched:`.",
+                self.tracepoints
+            )
+        });
+        let gaps = self.gaps.iter().map(|why| format!("Not listed: {why}."));
+        for note in tracepoints.into_iter().chain(gaps) {
+            writeln!(f)?;
+            text::paragraph(f, &note, width)?;
+        }
+        Ok(())
     }
 }

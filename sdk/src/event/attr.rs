@@ -8,7 +8,8 @@ use super::{Event, Machine};
 impl Event {
     /// An attr with its size and the fields that select this event, and nothing else.
     ///
-    /// On a hybrid CPU it counts on one kind of core only: see [`attrs`](Self::attrs).
+    /// On a hybrid CPU it counts on one kind of core only: see [`attrs`](Self::attrs). That of a
+    /// timer such as `duration_time` has a type that no kernel opens.
     ///
     /// ```
     /// let event: perfscope::Event = "l1d-load-misses:u".parse()?;

@@ -87,10 +87,7 @@ fn default_length(access: u32) -> u64 {
 pub(super) fn parse(address: u64, length: Option<u64>, letters: &str) -> Parsed<'_, Selector> {
     let mut access = 0;
     for (letter, bit) in LETTERS {
-        match letters
-            .matches([letter, letter.to_ascii_uppercase()])
-            .count()
-        {
+        match letters.matches(letter).count() {
             0 => {}
             1 => access |= bit,
             _ => return Err(Error::invalid(format!("access `{letter}` is repeated")).at(letters)),

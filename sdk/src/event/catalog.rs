@@ -61,7 +61,7 @@ impl Machine {
         let generic = GENERIC.iter().map(move |event| {
             let category = match event.kind {
                 kind::HARDWARE => "hardware",
-                kind::SOFTWARE => "software",
+                kind::SOFTWARE | kind::TIMER => "software",
                 _ => "cache",
             };
             let others = event.names[1..].iter().map(|name| format!("also {name}"));

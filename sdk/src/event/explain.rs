@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::plan::{Capacity, PlannedGroup};
 use super::selector::{CONFIG_NAMES, Selector, kind};
-use super::{Class, Event, Events, Machine};
-use crate::Result;
+use super::{Class, Event, Events, Machine, Timer};
 use crate::text::{self, escape};
+use crate::{Result, Source};
 
 /// The attrs, groups and metrics of an event list. It prints as `perfscope explain` does.
 ///
@@ -55,13 +55,20 @@ impl Explanation {
         &self.events
     }
 
-    /// The hardware events' groups. Several on one PMU take turns, and their counts are estimates.
+    /// The hardware events' groups. Those that do not fit one PMU together take turns on it.
     pub fn groups(&self) -> &[PlannedGroup] {
         &self.groups
     }
 
     fn write_event(&self, f: &mut fmt::Formatter<'_>, event: &Event) -> fmt::Result {
         writeln!(f, "{}", escape(&format!("{event:#}")))?;
+        if let Some(timer) = event.timer() {
+            let source = match timer {
+                Timer::Wall => Source::WallClock,
+                Timer::User | Timer::System => Source::Rusage,
+            };
+            return writeln!(f, "  nanoseconds from {source}, with no attr");
+        }
         for part in event.per_pmu() {
             let pmu = self
                 .machine
@@ -126,7 +133,7 @@ impl Explanation {
                 };
                 writeln!(f, "  {number}. {}{remark}", escape(&names.join(", ")))?;
             }
-            if groups.len() > 1 {
+            if capacity.must_take_turns(groups) {
                 writeln!(f, "  They take turns, so their counts are estimates.")?;
             }
         }

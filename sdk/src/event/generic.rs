@@ -1,4 +1,4 @@
-//! The events that every kernel knows by a fixed number.
+//! The events that have the same number on every machine.
 
 use super::selector::{Selector, kind};
 use super::spelling::{same_name, strip_name};
@@ -48,6 +48,10 @@ generic_events! {
     SOFTWARE 9: dummy = "dummy";
     SOFTWARE 10: bpf_output = "bpf-output";
     SOFTWARE 11: cgroup_switches = "cgroup-switches";
+
+    TIMER 1: duration_time = "duration_time";
+    TIMER 2: user_time = "user_time";
+    TIMER 3: system_time = "system_time";
 
     CACHE 0x00000: l1_dcache_loads = "L1-dcache-loads";
     CACHE 0x10000: l1_dcache_load_misses = "L1-dcache-load-misses";
@@ -121,13 +125,17 @@ pub(super) fn name(kind: u32, config: u64) -> Option<&'static str> {
     Some(event.names[0])
 }
 
-/// Reads a cache, then an operation and a result, each optional and in either order.
+/// Reads a cache, then up to two operations or results. Of two of a kind, perf takes the first.
 fn compose_cache(text: &str) -> Option<Selector> {
     let mut rest = text;
     let cache = take_word(&mut rest, CACHES)?;
-    let operation = take_word(&mut rest, OPERATIONS);
-    let result = take_word(&mut rest, RESULTS);
-    let operation = operation.or_else(|| take_word(&mut rest, OPERATIONS));
+    let (mut operation, mut result) = (None, None);
+    for _ in 0..2 {
+        match take_word(&mut rest, OPERATIONS) {
+            None => result = result.or(take_word(&mut rest, RESULTS)),
+            word => operation = operation.or(word),
+        }
+    }
     let config = cache | operation.unwrap_or(0) << 8 | result.unwrap_or(0) << 16;
     let exists = rest.is_empty() && name(kind::CACHE, config).is_some();
     exists.then(|| Selector::new(kind::CACHE, config))

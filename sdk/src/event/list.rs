@@ -46,6 +46,24 @@ pub(super) enum Tie {
     Ratio(Box<str>),
 }
 
+impl Draft {
+    /// A group's member is no stand-in, since other events cannot be counted beside it.
+    pub fn drop_last_if_repeated(&mut self) {
+        let Some((last, earlier)) = self.events.split_last() else {
+            return;
+        };
+        let is_tied = |index: usize| {
+            let next = self.ties.partition_point(|(run, _)| run.end <= index);
+            self.ties
+                .get(next)
+                .is_some_and(|(run, _)| run.contains(&index))
+        };
+        if (0..earlier.len()).any(|index| earlier[index] == *last && !is_tied(index)) {
+            self.events.pop();
+        }
+    }
+}
+
 impl Events {
     pub(super) fn new(mut draft: Draft) -> Self {
         for index in 0..draft.events.len() {

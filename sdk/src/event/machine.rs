@@ -9,8 +9,8 @@ use super::selector::{Selector, kind};
 use super::spelling::same_name;
 use super::tracepoint::{Tracefs, Tracepoint};
 use super::vendor::Tables;
-use super::{Events, parse};
-use crate::{Error, Result};
+use super::{Events, advice, parse};
+use crate::{Error, ErrorKind, Result};
 
 /// Where event names are looked up: this machine, or the description of another.
 ///
@@ -196,6 +196,7 @@ impl Machine {
         match selector.kind {
             kind::HARDWARE | kind::CACHE => selector.generic_pmu().map_or_else(only_core, of_kind),
             kind::RAW => of_kind(kind::RAW).or_else(only_core),
+            kind::TIMER => None,
             kind => of_kind(kind),
         }
     }
@@ -237,6 +238,17 @@ impl Machine {
     /// Fails, with the cure, where tracepoints cannot be named.
     pub(crate) fn check_tracefs(&self) -> Result<()> {
         Tracefs::open(self.sysfs()).map(drop)
+    }
+
+    /// Fails, with the cure, where vendor names cannot be looked up.
+    pub(crate) fn check_tables(&self) -> Result<()> {
+        self.tables()?.map(drop).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unsupported,
+                "vendor events need the vendor's tables",
+            )
+            .with_cure(advice::HOW_TO_NAME_TABLES)
+        })
     }
 
     pub(crate) fn core_names(&self) -> Vec<String> {

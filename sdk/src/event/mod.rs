@@ -3,6 +3,7 @@
 //! Text goes through `syntax`, then `resolve`, which looks names up in a [`Machine`], and ends as
 //! one `Selector` for each PMU. `name` is the way back.
 
+mod advice;
 #[cfg(target_os = "linux")]
 mod attr;
 mod breakpoint;
@@ -10,6 +11,7 @@ mod bundle;
 mod catalog;
 mod explain;
 mod fault;
+mod format;
 mod generic;
 mod list;
 mod machine;
@@ -47,7 +49,7 @@ pub use list::Events;
 pub use machine::{Machine, set_event_tables};
 pub use metric::Metric;
 use name::Stem;
-pub(crate) use nature::Class;
+pub(crate) use nature::{Class, Timer};
 use once::Once;
 pub use plan::PlannedGroup;
 use selector::{Flags, Selector, kind};

@@ -40,7 +40,7 @@ impl Modifiers {
                 None => {
                     let letter = excerpt(&at[..letter.len_utf8()]);
                     return Err(Error::invalid(format!("unknown modifier `{letter}`"))
-                        .with_cure(format!("use letters of `p{LETTERS}`, in that case"))
+                        .with_cure(format!("use letters of `p{LETTERS}`, whose case matters"))
                         .at(at));
                 }
             }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::pmu::{Alias, Format, Pmu};
+use super::format::Format;
+use super::pmu::{Alias, Pmu};
 use super::selector::{Flags, Selector, kind};
 use super::syntax::{Term, is_word_character};
 use super::{Event, Machine, Rate, breakpoint, generic, modifiers, parse, terms};
@@ -130,10 +131,10 @@ impl Stem {
         };
         let mut formats: Vec<_> = pmu.formats().iter().filter(is_sole).collect();
         formats.sort_by_key(|format| format.position());
-        let (mut spelt, mut terms) = (Selector::new(pmu.kind, 0), Vec::new());
+        let (mut spelt, mut terms) = (pmu.blank(), Vec::new());
         for format in formats {
             let value = format.read(selector);
-            if value != 0 && format.write(value, &mut spelt).is_ok() {
+            if value != format.read(&spelt) && format.write(value, &mut spelt).is_ok() {
                 terms.push(format!("{}={value:#x}", format.name));
             }
         }

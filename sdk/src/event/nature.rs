@@ -24,6 +24,14 @@ pub(crate) enum Class {
     Other,
 }
 
+/// A time that no PMU counts, and that is read with no descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timer {
+    Wall,
+    User,
+    System,
+}
+
 /// When and where an event counts. A ratio of two events means something only if these are equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Circumstances<'a> {
@@ -46,6 +54,15 @@ impl Event {
             kind::BREAKPOINT => Class::Breakpoint,
             _ if self.pmu().is_some_and(|pmu| pmu.is_core) => Class::Hardware,
             _ => Class::Other,
+        }
+    }
+
+    pub(crate) fn timer(&self) -> Option<Timer> {
+        match (self.selector().kind, self.selector().config()) {
+            (kind::TIMER, 1) => Some(Timer::Wall),
+            (kind::TIMER, 2) => Some(Timer::User),
+            (kind::TIMER, 3) => Some(Timer::System),
+            _ => None,
         }
     }
 
@@ -89,6 +106,7 @@ impl Event {
     pub(crate) fn unit(&self) -> Option<&str> {
         match self.class() {
             Class::Clock => Some("ns"),
+            _ if self.timer().is_some() => Some("ns"),
             _ => self.alias()?.unit.as_deref(),
         }
     }
@@ -111,6 +129,13 @@ impl Event {
     pub(crate) fn obstacle(&self) -> Option<Error> {
         match self.class() {
             Class::Breakpoint => breakpoint::obstacle(self.selector()),
+            _ if self.timer().is_some() => Some(
+                Error::new(
+                    ErrorKind::Unsupported,
+                    "it is a timer, which can only be read",
+                )
+                .with_cure("use `cpu-clock`"),
+            ),
             Class::Other => self.pmu().filter(|pmu| pmu.is_system_wide()).map(|pmu| {
                 let cause = format!(
                     "{} counts for a whole core or socket, and cannot follow a thread",

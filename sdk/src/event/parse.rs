@@ -43,9 +43,7 @@ fn draft(machine: &Machine, text: &str) -> Result<Draft> {
         machine,
         draft: Draft::default(),
     };
-    parser
-        .list(text, Modifiers::default())
-        .map_err(|fault| fault.locate(text))?;
+    parser.list(text).map_err(|fault| fault.locate(text))?;
     Ok(parser.draft)
 }
 
@@ -55,22 +53,35 @@ struct Parser<'m> {
 }
 
 impl Parser<'_> {
-    /// `outer` holds the modifiers of the preset that `text` comes from.
-    fn list<'a>(&mut self, text: &'a str, outer: Modifiers) -> Parsed<'a, ()> {
+    fn list<'a>(&mut self, text: &'a str) -> Parsed<'a, ()> {
         for item in syntax::parse(text)? {
-            let with_outer = |own: Modifiers| own.and(outer).map_err(|error| error.at(text));
             match item {
-                Item::Event(spec) => self.event(&spec, outer)?,
-                Item::Group(members, own) => self.group(&members, with_outer(own)?, None)?,
-                Item::Ratio(name, members, own) => {
-                    self.group(&*members, with_outer(own)?, Some(name))?
+                Item::Event(spec) => self.event(&spec, Modifiers::default())?,
+                Item::Group(members, modifiers) => self.group(&members, modifiers, None)?,
+                Item::Ratio(name, members, modifiers) => {
+                    self.group(&*members, modifiers, Some(name))?;
                 }
-                Item::Preset(name, own) => {
+                Item::Preset(name, modifiers) => {
                     let list =
                         preset::expand(self.machine, name).map_err(|error| error.at(name))?;
-                    self.list(&list, own)
+                    self.preset(&list, modifiers)
                         .map_err(|fault| fault.error.at(name))?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Presets overlap, and an event that came twice would take two counters.
+    fn preset<'a>(&mut self, list: &'a str, modifiers: Modifiers) -> Parsed<'a, ()> {
+        for item in syntax::parse(list)? {
+            match item {
+                Item::Event(spec) => {
+                    self.event(&spec, modifiers)?;
+                    self.draft.drop_last_if_repeated();
+                }
+                Item::Group(members, _) => self.group(&members, modifiers, None)?,
+                Item::Ratio(..) | Item::Preset(..) => unreachable!("no preset holds one"),
             }
         }
         Ok(())

@@ -111,6 +111,16 @@ impl<'m> Capacity<'m> {
         groups.into_iter().map(|(group, _)| group).collect()
     }
 
+    /// Whether `groups` cannot all be on the PMU at once.
+    pub fn must_take_turns(&self, groups: &[PlannedGroup]) -> bool {
+        let events = groups.iter().flat_map(|group| &group.events);
+        let needs = events
+            .clone()
+            .filter_map(|event| self.need(self.part(event)?));
+        let wants_it_alone = |event: &Event| event.selector().flags.exclusive;
+        groups.len() > 1 && (events.clone().any(wants_it_alone) || !fits(&Vec::from_iter(needs)))
+    }
+
     /// What this PMU counts of `event`.
     fn part(&self, event: &Event) -> Option<Selector> {
         event.per_pmu().find(|part| {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::format::Format;
 use super::once::Once;
 use super::selector::Selector;
 use super::spelling::{number, range, same_name};
@@ -45,15 +46,6 @@ pub(super) struct Pmu {
     folder: PathBuf,
     formats: Once<Vec<Format>>,
     aliases: Once<Vec<Alias>>,
-}
-
-/// Where a term such as `umask` goes in the attr.
-#[derive(Debug)]
-pub(super) struct Format {
-    pub name: String,
-    config: usize,
-    /// A value's bits fill these from the lowest up.
-    mask: u64,
 }
 
 /// An event with a name, from sysfs or a vendor's table.
@@ -159,6 +151,18 @@ impl Pmu {
         Alias::find(self.aliases(), name)
     }
 
+    /// What the PMU's name means with no terms. Intel's tracer starts with perf's defaults.
+    pub fn blank(&self) -> Selector {
+        let mut selector = Selector::new(self.kind, 0);
+        if self.name == "intel_pt" {
+            let defaults = ["tsc", "pt", "branch"].map(|term| self.format(term));
+            for format in defaults.into_iter().flatten() {
+                _ = format.write(1, &mut selector);
+            }
+        }
+        selector
+    }
+
     /// The selector of one of this PMU's events, with 0 for what the user has to give.
     pub fn encode(&self, alias: &Alias) -> Result<Selector> {
         let mut selector = Selector::new(self.kind, 0);
@@ -198,68 +202,6 @@ impl Pmu {
             self.encode(alias)
                 .is_ok_and(|known| known.configs == selector.configs)
         })
-    }
-}
-
-impl Format {
-    /// Reads `config:0-7,32-35`.
-    fn parse(name: String, text: &str) -> Option<Self> {
-        let (config, ranges) = text.split_once(':')?;
-        let mask = ranges.split(',').try_fold(0, |mask, bits| {
-            let (first, last) = range(bits).filter(|&(_, last)| last < u64::BITS)?;
-            Some(mask | (u64::MAX << first) & (u64::MAX >> (u64::BITS - 1 - last)))
-        })?;
-        Some(Self {
-            name,
-            config: config_index(config)?,
-            mask,
-        })
-    }
-
-    fn bits(&self) -> impl Iterator<Item = (u32, u32)> {
-        (0..).zip((0..u64::BITS).filter(|bit| self.mask >> bit & 1 == 1))
-    }
-
-    pub fn is_in_config(&self) -> bool {
-        self.config == 0
-    }
-
-    pub fn width(&self) -> u32 {
-        self.mask.count_ones()
-    }
-
-    /// Replaces whatever the term held.
-    pub fn write(&self, value: u64, selector: &mut Selector) -> Result<()> {
-        let most = u64::MAX >> (u64::BITS - self.width());
-        if value > most {
-            return Err(Error::invalid(format!(
-                "`{}` is at most {most:#x}, not {value:#x}",
-                self.name
-            )));
-        }
-        let spread: u64 = self
-            .bits()
-            .map(|(from, to)| (value >> from & 1) << to)
-            .sum();
-        let config = &mut selector.configs[self.config];
-        *config = *config & !self.mask | spread;
-        Ok(())
-    }
-
-    pub fn read(&self, selector: &Selector) -> u64 {
-        let config = selector.configs[self.config];
-        self.bits()
-            .map(|(to, from)| (config >> from & 1) << to)
-            .sum()
-    }
-
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.config == other.config && self.mask & other.mask != 0
-    }
-
-    /// Orders terms as they lie in the attr.
-    pub fn position(&self) -> impl Ord + use<> {
-        (self.config, self.mask.trailing_zeros())
     }
 }
 

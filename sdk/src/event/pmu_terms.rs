@@ -3,16 +3,23 @@
 use super::fault::Parsed;
 use super::pmu::{Alias, Pmu};
 use super::selector::Selector;
-use super::spelling::{number, raw_number, same_name, unknown};
+use super::spelling::{number, raw_term, same_name};
 use super::syntax::Term;
-use super::{Machine, generic, terms};
+use super::{Machine, advice, generic, terms};
 use crate::Error;
 
 /// A term that names a whole event.
 #[derive(Clone, Copy)]
 enum Base<'m> {
     Alias(&'m Alias),
-    Encoded(Selector),
+    Generic(Selector),
+}
+
+/// A term that sets a whole field of the attr.
+enum Field<'a> {
+    Named(Term<'a>),
+    /// `r1a8`, which is short for `config=0x1a8`.
+    Raw(u64),
 }
 
 /// A named event is laid down first, then whole fields, then the PMU's terms: the narrower wins.
@@ -38,16 +45,20 @@ pub(super) fn encode<'a>(
                 continue;
             }
             _ if terms::apply_field(term, &mut Selector::default())? => {
-                fields.push(term);
+                fields.push(Field::Named(term));
                 continue;
             }
             (Some(value), None) if number(value) != Some(1) => {
-                return Err(not_found(machine, pmu, term.name).at(term.name));
+                return Err(advice::unknown_term(machine, pmu, term.name).at(term.name));
             }
             _ => term.name,
         };
-        let found =
-            find_base(machine, pmu, name).ok_or_else(|| not_found(machine, pmu, name).at(name))?;
+        if let Some(config) = raw_term(name).filter(|_| pmu.alias(name).is_none()) {
+            fields.push(Field::Raw(config));
+            continue;
+        }
+        let found = find_base(machine, pmu, name)
+            .ok_or_else(|| advice::unknown_term(machine, pmu, name).at(name))?;
         if base.replace(found).is_some() {
             let error = Error::invalid("one pair of slashes names two events");
             return Err(error.with_cure("list them apart").at(name));
@@ -55,14 +66,17 @@ pub(super) fn encode<'a>(
     }
 
     let mut selector = match base {
-        None => Selector::new(pmu.kind, 0),
-        Some(Base::Encoded(selector)) => selector,
+        None => pmu.blank(),
+        Some(Base::Generic(selector)) => selector,
         Some(Base::Alias(alias)) => require_parameters(alias, terms)
             .and_then(|()| pmu.encode(alias))
             .map_err(|error| error.at(text))?,
     };
-    for term in fields {
-        terms::apply_field(term, &mut selector)?;
+    for field in fields {
+        match field {
+            Field::Named(term) => _ = terms::apply_field(term, &mut selector)?,
+            Field::Raw(config) => selector.configs[0] = config,
+        }
     }
     for (term, format) in formats {
         if selector.is_generic_hardware() && format.is_in_config() {
@@ -82,18 +96,13 @@ pub(super) fn encode<'a>(
 }
 
 fn find_base<'m>(machine: &'m Machine, pmu: &'m Pmu, name: &str) -> Option<Base<'m>> {
+    // Only where there are several core PMUs is there a point in tying a generic event to one.
     let generic = || {
-        let selector = generic::find(name)?;
-        match selector.is_generic_hardware() {
-            true if !pmu.is_core => None,
-            true if machine.is_hybrid() => Some(selector.on_pmu(pmu.kind)),
-            true => Some(selector),
-            false => (selector.kind == pmu.kind).then_some(selector),
-        }
+        let selector = generic::find(name).filter(Selector::is_generic_hardware)?;
+        (pmu.is_core && machine.is_hybrid()).then(|| selector.on_pmu(pmu.kind))
     };
-    let raw = || Some(Selector::new(pmu.kind, raw_number(name)?));
     (pmu.alias(name).map(Base::Alias))
-        .or_else(|| generic().or_else(raw).map(Base::Encoded))
+        .or_else(|| generic().map(Base::Generic))
         .or_else(|| Alias::find(machine.vendor_aliases(pmu), name).map(Base::Alias))
 }
 
@@ -111,21 +120,4 @@ fn require_parameters(alias: &Alias, terms: &[Term<'_>]) -> crate::Result<()> {
         ))),
         None => Ok(()),
     }
-}
-
-fn not_found(machine: &Machine, pmu: &Pmu, name: &str) -> Error {
-    let formats: Vec<_> = pmu
-        .formats()
-        .iter()
-        .map(|format| format.name.as_str())
-        .collect();
-    let aliases = pmu.aliases().iter().chain(machine.vendor_aliases(pmu));
-    let known = (formats.iter().chain(terms::COMMON).copied())
-        .chain(aliases.map(|alias| alias.name.as_str()));
-    let cure = match machine.tables() {
-        Err(error) if pmu.is_core => error.to_string(),
-        _ if formats.is_empty() => "use `config`".into(),
-        _ => format!("use an event's name or the terms {}", formats.join(", ")),
-    };
-    unknown(&format!("{} term", pmu.name), name, known, &cure)
 }

@@ -1,15 +1,15 @@
 //! From one event as it was written to what the kernel is asked for.
 
 use super::fault::Parsed;
-use super::generic::{self, GENERIC};
+use super::generic;
 use super::modifiers::Modifiers;
 use super::name::Stem;
 use super::pmu::{Alias, Pmu};
 use super::selector::{Selector, kind};
-use super::spelling::{excerpt, fold, number, raw_number, unknown};
+use super::spelling::{excerpt, number, raw_event, unknown};
 use super::syntax::{Head, Spec, Term};
 use super::tracepoint::{Tracefs, Tracepoint};
-use super::{Event, Machine, Options, Selectors, breakpoint, pmu_terms, terms};
+use super::{Event, Machine, Options, Selectors, advice, breakpoint, pmu_terms, terms};
 use crate::{Error, ErrorKind};
 
 /// What the part before the terms stands for.
@@ -30,7 +30,8 @@ pub(super) fn resolve<'a>(
     events: &mut Vec<Event>,
 ) -> Parsed<'a, ()> {
     let (target, own) = target(machine, spec)?;
-    if !own.is_empty() && (spec.terms.is_some() || !spec.modifiers.is_empty()) {
+    let has_suffix = spec.terms.is_some() || !spec.modifiers.is_empty() || spec.text.ends_with(':');
+    if !own.is_empty() && has_suffix {
         let error = Error::invalid("modifiers come last, and once");
         return Err(error
             .with_cure("write them as in `cycles:up` or `cycles/name=a/up`")
@@ -64,6 +65,9 @@ pub(super) fn resolve<'a>(
         _ => event(selectors).named(stem),
     };
     match target {
+        Target::Fixed(selector) if selector.kind == kind::TIMER && !options.cpus.is_empty() => {
+            return Err(Error::invalid("a timer cannot be bound to CPUs").at(spec.text));
+        }
         Target::Fixed(selector) => events.push(event([with_fields(selector, &terms)?].into())),
         Target::Raw(config) => {
             let kinds = if machine.is_hybrid() {
@@ -191,11 +195,11 @@ fn named<'m>(machine: &'m Machine, name: &str, has_slashes: bool) -> crate::Resu
             return Ok(Target::Pmus(pmus));
         }
     }
-    if let Some(config) = raw_number(name) {
+    if let Some(config) = raw_event(name) {
         return Ok(Target::Raw(config));
     }
     match aliases(machine, name) {
-        aliases if aliases.is_empty() => Err(not_found(machine, name, has_slashes)),
+        aliases if aliases.is_empty() => Err(advice::unknown_event(machine, name, has_slashes)),
         aliases => Ok(Target::Aliases(aliases)),
     }
 }
@@ -216,55 +220,4 @@ fn aliases<'m>(machine: &'m Machine, name: &str) -> Vec<(&'m Pmu, &'m Alias)> {
     }
     let in_tables = |pmu| Some((pmu, Alias::find(machine.vendor_aliases(pmu), name)?));
     machine.cores().iter().filter_map(in_tables).collect()
-}
-
-fn not_found(machine: &Machine, name: &str, has_slashes: bool) -> Error {
-    let unsupported = |cause: String| Error::new(ErrorKind::Unsupported, cause);
-    let shown = excerpt(name);
-    if matches!(
-        fold(name).as_str(),
-        "duration-time" | "user-time" | "system-time"
-    ) {
-        return unsupported(format!(
-            "`{shown}` is a timer of the perf tool, not an event of the kernel"
-        ))
-        .with_cure("leave it out: every region has its wall time and `task-clock`");
-    }
-    if has_slashes && fold(name) == "cpu" && machine.cores().is_empty() {
-        return unsupported("this machine shows no core PMU, so it has no `cpu` events".into());
-    }
-    let tables = machine.tables();
-    if let Ok(Some(tables)) = tables
-        && let Some(unit) = tables.uncore_unit(name)
-    {
-        return unsupported(format!(
-            "`{shown}` is counted by {}, outside the cores, and cannot follow a thread",
-            excerpt(unit)
-        ));
-    }
-
-    let pmus = machine.pmus().iter();
-    let aliases = pmus
-        .clone()
-        .flat_map(|pmu| pmu.aliases().iter().chain(machine.vendor_aliases(pmu)));
-    let known = (GENERIC.iter().flat_map(|event| event.names).copied())
-        .chain(pmus.filter(|_| has_slashes).map(|pmu| pmu.name.as_str()))
-        .chain(aliases.map(|alias| alias.name.as_str()));
-    let cure = match tables {
-        Err(error) => error.to_string(),
-        Ok(None) if name.contains(['.', '_']) && !has_slashes => {
-            "if it is a vendor's name, set PERFSCOPE_TABLES to a copy of intel/perfmon or the kernel's pmu-events".into()
-        }
-        Ok(_) if has_slashes && machine.is_hybrid() && fold(name) == "cpu" => {
-            let cores: Vec<_> = machine.cores().iter().map(|pmu| pmu.name.as_str()).collect();
-            return Error::invalid("this CPU has no one PMU `cpu`").with_cure(format!("use {}", cores.join(" or ")));
-        }
-        Ok(_) => "see `perfscope list`".into(),
-    };
-    unknown(
-        if has_slashes { "PMU or event" } else { "event" },
-        name,
-        known,
-        &cure,
-    )
 }

@@ -11,6 +11,8 @@ pub(super) mod kind {
     pub const CACHE: u32 = 3;
     pub const RAW: u32 = 4;
     pub const BREAKPOINT: u32 = 5;
+    /// No type of the kernel's. Newer versions of perf give their timers the same one.
+    pub const TIMER: u32 = u32::MAX - 1;
 }
 
 /// The names of [`Selector::configs`], in order.

@@ -30,10 +30,14 @@ pub(super) fn number(text: &str) -> Option<u64> {
     strip_name(text, "0x").map_or_else(|| digits(text, 10), |hex| digits(hex, 16))
 }
 
-/// The number in a raw event, `r1a8` or `r0x1a8`.
-pub(super) fn raw_number(text: &str) -> Option<u64> {
-    let hex = strip_name(text, "r")?;
-    digits(strip_name(hex, "0x").unwrap_or(hex), 16)
+/// The number in a raw event, `r1a8`. The word `read` is not 0xead.
+pub(super) fn raw_event(text: &str) -> Option<u64> {
+    digits(strip_name(text, "r")?, 16).filter(|_| !same_name(text, "read"))
+}
+
+/// The number in a raw term, which may also be written `r0x1a8`.
+pub(super) fn raw_term(text: &str) -> Option<u64> {
+    strip_name(text, "r0x").map_or_else(|| raw_event(text), |hex| digits(hex, 16))
 }
 
 fn digits(text: &str, radix: u32) -> Option<u64> {

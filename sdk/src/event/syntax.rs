@@ -166,7 +166,10 @@ impl<'a> Cursor<'a> {
             None
         };
         let access = if self.eat(':') {
-            self.take(|c| "rwxRWX".contains(c))
+            if self.sees(':') {
+                return Err(self.expected("`r`, `w` or `x`"));
+            }
+            self.take(|c| "rwx".contains(c))
         } else {
             ""
         };

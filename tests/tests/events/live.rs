@@ -160,12 +160,11 @@ fn the_listing_says_what_opens() {
             "{listing}"
         );
     }
-    assert!(
-        perfscope::list_events("no such thing")
-            .unwrap()
-            .to_string()
-            .starts_with("No event matches.")
-    );
+    let empty = perfscope::list_events("no such thing").unwrap().to_string();
+    assert!(empty.starts_with("No event matches."), "{empty}");
+    if std::env::var_os("PERFSCOPE_TABLES").is_none() {
+        assert!(empty.contains("Not listed: vendor events"), "{empty}");
+    }
 }
 
 #[test]

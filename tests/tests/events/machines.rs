@@ -153,6 +153,44 @@ fn intel_tables_are_picked_by_cpu_and_kind_of_core() {
 }
 
 #[test]
+fn the_kernels_tables_serve_a_hybrid_model_with_or_without_small_cores() {
+    let with_tables = |fixture: Fixture| {
+        let table = r#"[
+            {"EventName": "L2.MISS", "EventCode": "0x24", "UMask": "0x3f", "Unit": "cpu_core"},
+            {"EventName": "L2.MISS", "EventCode": "0x24", "UMask": "0x1", "Unit": "cpu_atom"}]"#;
+        fixture
+            .file("tables/x86/mapfile.csv", "X-(1|2),v1,lake,core")
+            .file("tables/x86/lake/cache.json", table)
+    };
+    for (fixture, expected) in [
+        (Fixture::hybrid(), &[(4, 0x3f24, 0), (10, 0x124, 0)][..]),
+        (Fixture::intel(), &[(4, 0x3f24, 0)]),
+    ] {
+        let fixture = with_tables(fixture);
+        let machine = fixture.machine().with_cpu("X-2");
+        assert_eq!(encodings(&machine, "l2.miss"), expected);
+    }
+}
+
+#[test]
+fn intels_tracer_starts_from_perfs_defaults() {
+    let formats = [
+        ("format/pt", "config:0"),
+        ("format/cyc", "config:1"),
+        ("format/tsc", "config:10"),
+        ("format/branch", "config:13"),
+    ];
+    let fixture = Fixture::empty().pmu("intel_pt", 8, &formats);
+    let machine = fixture.machine();
+    assert_eq!(encodings(&machine, "intel_pt//"), [(8, 0x2401, 0)]);
+    assert_eq!(encodings(&machine, "intel_pt/cyc,tsc=0/"), [(8, 0x2003, 0)]);
+    assert_eq!(
+        one(&machine, "8:0x2003").to_string(),
+        "intel_pt/cyc=0x1,tsc=0x0/"
+    );
+}
+
+#[test]
 fn arm_tables_are_picked_by_each_pmus_midr() {
     let midr = |cpu| format!("sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
     let fixture = Fixture::big_little()
@@ -192,5 +230,26 @@ fn broken_tables_matter_only_to_a_name_that_needs_them() {
         ["cycles", "mem-loads", "r1"]
     );
     assert!(refusal(&machine, "uops.any").contains("x.json: EOF"));
-    assert!(refusal(&Fixture::intel().machine(), "uops.any").contains("PERFSCOPE_TABLES"));
+    for spec in ["uops.any", "cpu/uops.any/", "uops.any/cmask=1/"] {
+        assert!(refusal(&Fixture::intel().machine(), spec).contains("PERFSCOPE_TABLES"));
+    }
+}
+
+#[test]
+fn a_mapfile_is_read_as_saved_or_refused_for_its_form() {
+    let parse = |mapfile| {
+        let fixture = Fixture::intel().file("tables/mapfile.csv", mapfile).file(
+            "tables/x.json",
+            r#"[{"EventName": "a.b", "EventCode": "7"}]"#,
+        );
+        let events = fixture.machine().with_cpu("X-1").parse("a.b");
+        events.map(|events| events.iter().map(|event| event.attr().config).sum::<u64>())
+    };
+    assert_eq!(parse(r#""X-1","v1","x.json","core""#), Ok(7));
+    assert_eq!(parse("Y-1,v1,y.json,core\rX-1,v1,x.json,core\r"), Ok(7));
+    let why = parse("X-1;v1;x.json;core").unwrap_err().to_string();
+    assert!(
+        why.contains("has no row such as `CPU,version,table,core`"),
+        "{why}"
+    );
 }

@@ -184,3 +184,28 @@ fn events_that_need_the_same_counter_take_turns() {
         ["cpu: any one", "cpu: two"]
     );
 }
+
+#[test]
+fn presets_share_the_events_that_they_have_in_common() {
+    let expanded = |list: &str| list.parse::<Events>().unwrap().to_string();
+    assert_eq!(
+        expanded("@ipc,@branch,@ipc"),
+        "cycles,instructions,branches,branch-misses"
+    );
+    assert_eq!(
+        expanded("cycles:u,{instructions,cs},@ipc"),
+        "cycles:u,{instructions,context-switches},cycles,instructions"
+    );
+}
+
+#[test]
+fn groups_take_turns_only_if_they_do_not_fit_together() {
+    let fixture = Fixture::hybrid();
+    let takes_turns = |list| {
+        let explanation = fixture.machine().explain(list).unwrap();
+        explanation.to_string().contains("take turns")
+    };
+    assert!(!takes_turns("@topdown,@ipc"));
+    assert!(takes_turns("cycles,instructions:e"));
+    assert!(takes_turns("r1,r2,r3,r4,r5,r6,r7"));
+}

@@ -70,3 +70,34 @@ fn the_pmus_own_name_counts_what_the_generic_one_does() {
         "{measurement}"
     );
 }
+
+#[test]
+#[ignore = "needs a PMU"]
+fn presets_and_ratios_show_in_a_report() {
+    {
+        perfscope::scope!(
+            "derived",
+            "@ipc:u,@stalls:u,@cache:u,ratio(CPI,cycles,instructions):u"
+        );
+        work(100_000);
+    }
+    let report = perfscope::report();
+    let region = report.region("derived").unwrap();
+    let (metrics, text) = (region.metrics(), report.to_string());
+    let value = |name| {
+        let metric = metrics.iter().find(|metric| metric.name() == name);
+        metric.map(|metric| metric.value())
+    };
+    let product = value("IPC").expect(&text) * value("CPI").expect(&text);
+    assert!((product - 1.0).abs() < 0.01, "{text}");
+    assert!(text.contains("IPC") && text.contains("CPI"), "{text}");
+    for (metric, input) in [
+        ("frontend stalls", "stalled-cycles-frontend:u"),
+        ("cache miss rate", "cache-misses:u"),
+    ] {
+        // An event that this PMU lacks leaves its metric out, and the others in.
+        let is_counted = region.reading(input).estimate().is_some();
+        assert_eq!(value(metric).is_some(), is_counted, "{metric} in {text}");
+    }
+    println!("{text}");
+}
