@@ -24,15 +24,19 @@ fn program(name: &str) -> &'static Program {
 
 /// The first report with a line in it. With none, some attempt must have said that it could not measure.
 fn first_finding(mut attempt: impl FnMut() -> ContentionReport) -> Option<ContentionReport> {
-    let mut obstacle = None;
+    let (mut obstacle, mut last) = (None, String::new());
     for _ in 0..4 {
         let report = attempt();
         if !report.lines().is_empty() {
             return Some(report);
         }
         obstacle = report.obstacle().cloned().or(obstacle);
+        last = report.to_string();
     }
-    eprintln!("skipped: {}", obstacle.expect("none found, four times"));
+    eprintln!(
+        "skipped: {}",
+        obstacle.unwrap_or_else(|| panic!("four times over: {last}"))
+    );
     None
 }
 
@@ -209,7 +213,7 @@ fn with_every_slot_taken_it_cannot_measure_and_leaks_nothing() {
     let (watches, probe) = (Vec::from_iter(watches), probe());
     (program("atomics").run)(2 * BRIEFLY);
     let why = obstacle_of(&probe.stop());
-    let reasons = ["slots", "only", "one CPU"];
+    let reasons = ["slots", "only", "CPU", "before any line"];
     assert!(reasons.iter().any(|reason| why.contains(reason)), "{why}");
     drop(watches);
     assert_eq!(perfscope_tests::perf_descriptors(), before);

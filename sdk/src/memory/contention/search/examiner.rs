@@ -54,6 +54,7 @@ impl<'a> Examiner<'a> {
             let can_afford = self.saved > 0.0;
             let case = self.recorder.visit(|observer, _| {
                 observer.suspects.forget_the_cold(sys::monotonic_nanos());
+                observer.suspects.call_roll();
                 can_afford.then(|| observer.suspects.next_case()).flatten()
             });
             wait = match case.flatten() {

@@ -8,6 +8,7 @@
 mod examination;
 mod examiner;
 mod judge;
+mod parallelism;
 mod suspects;
 mod traps;
 

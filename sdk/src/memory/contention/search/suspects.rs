@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::FREQUENCY;
 use super::judge::{Collisions, Touch};
+use super::parallelism::Parallelism;
 use crate::memory::contention::accesses::LineId;
 use crate::memory::contention::instruction::stack_pointer;
 use crate::sample::record::Sample;
-use crate::{Error, ErrorKind, Sharing};
+use crate::{Error, ErrorKind, Sharing, sys};
 
 /// A line is hot if it has had this many samples lately: about 3% of one CPU.
 const HOT: usize = 4;
@@ -95,9 +96,7 @@ pub(super) struct Outcome {
 pub(super) struct Suspects {
     lines: FxHashMap<LineId, Suspect>,
     running: FxHashMap<u32, Running>,
-    samples: u64,
-    /// The first sample's CPU, and whether any was on another.
-    cpus: Option<(Option<u32>, bool)>,
+    parallelism: Parallelism,
     /// Of the lines that took real time and are no longer in `lines`.
     unexamined: usize,
     starved: usize,
@@ -109,15 +108,20 @@ pub(super) struct Suspects {
 
 impl Suspects {
     pub fn note_running(&mut self, sample: &Sample<'_>) {
-        self.samples += 1;
+        self.parallelism.note(sample);
         let running = Running {
             time: sample.time.unwrap_or(0),
             stack_pointer: stack_pointer(sample),
         };
         self.running
             .insert(sample.task.tid.cast_unsigned(), running);
-        let (first, has_others) = self.cpus.get_or_insert((sample.cpu, false));
-        *has_others |= *first != sample.cpu;
+    }
+
+    /// Looks at the threads that have run lately, other than the caller.
+    pub fn call_roll(&mut self) {
+        let own = sys::thread_id();
+        self.parallelism
+            .call_roll(self.running.keys().copied().filter(|&tid| tid != own));
     }
 
     pub fn note_touch(&mut self, line: LineId, touch: Touch) {
@@ -233,20 +237,20 @@ impl Suspects {
     }
 
     fn obstacle(&self) -> Option<Error> {
-        let because =
-            |cause: String, cure| Some(Error::new(ErrorKind::NotCounted, cause).with_cure(cure));
-        let has_one_cpu = || {
-            self.cpus.is_some_and(|(_, has_others)| !has_others)
-                && std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() == 1)
+        let because = |cause: &str, cure: &str| {
+            Some(Error::new(ErrorKind::NotCounted, cause).with_cure(cure))
         };
-        if self.samples < SIGNIFICANT
-            || (self.unexamined > 0 && self.conclusive + self.inconclusive == 0)
-        {
-            let cause = format!("the program ran for only {} samples", self.samples);
-            because(cause, "keep it busy for a few tenths of a second")
-        } else if has_one_cpu() {
-            let cause = "the program has one CPU, so its threads never ran at once";
-            because(cause.into(), "give it at least two")
+        let samples = self.parallelism.samples();
+        if samples < SIGNIFICANT {
+            let cause = format!("the program ran for only {samples} samples");
+            because(&cause, "keep it busy for a few tenths of a second")
+        } else if let Some(obstacle) = self.parallelism.obstacle() {
+            Some(obstacle)
+        } else if self.unexamined > 0 && self.conclusive + self.inconclusive == 0 {
+            because(
+                "the probe stopped before any line was examined",
+                "run for longer",
+            )
         } else if self.starved == 0 && self.inconclusive <= 2 * self.conclusive {
             None
         } else if let Some(failure) = &self.failure {
@@ -256,9 +260,8 @@ impl Suspects {
                     .about("no watchpoint could confirm a suspect line"),
             )
         } else {
-            let cause = "a suspect line's threads had ended or had no CPU whenever it was examined";
             because(
-                cause.into(),
+                "a suspect line's threads had ended or had no CPU whenever it was examined",
                 "run for longer, or on a machine that is less busy",
             )
         }
