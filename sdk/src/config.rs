@@ -1,7 +1,7 @@
 //! Process-wide switches, and the debug log that one of them turns on.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use log::{Level, LevelFilter};
 
@@ -27,6 +27,8 @@ static MODE: AtomicU8 = AtomicU8::new(UNREAD);
 /// One more than the `LevelFilter`.
 static STDERR_LOG: AtomicU8 = AtomicU8::new(UNREAD);
 
+static ONE_IN: AtomicU32 = AtomicU32::new(0);
+
 /// Sets the [`Mode`], over whatever `PERFSCOPE` says. Counters that are open stay as they are.
 pub fn set_mode(mode: Mode) {
     MODE.store(mode as u8, Relaxed);
@@ -35,6 +37,39 @@ pub fn set_mode(mode: Mode) {
 /// Prints the debug log to stderr, as `PERFSCOPE_LOG` does, for programs with no [`log`] logger.
 pub fn log_to_stderr(level: LevelFilter) {
     STDERR_LOG.store(level as u8 + 1, Relaxed);
+}
+
+/// Where each read of a region's counters is a system call, as in a container, reads only about one
+/// call in `calls`, as `PERFSCOPE_ONE_IN` does. The default is 1.
+///
+/// Calls and wall time stay exact. Other totals become estimates, marked so, and their quantiles
+/// are of the calls that were read. It applies to [`scope!`](crate::scope) and to
+/// [`profile`](crate::profile) on plain functions; guards and futures are always read.
+///
+/// ```
+/// perfscope::read_one_in(100);
+/// ```
+pub fn read_one_in(calls: u32) {
+    ONE_IN.store(calls.max(1), Relaxed);
+}
+
+#[inline]
+pub(crate) fn one_in() -> u32 {
+    if ONE_IN.load(Relaxed) == 0 {
+        let typed = variable("PERFSCOPE_ONE_IN").map_or(1, |text| {
+            text.parse()
+                .ok()
+                .filter(|&calls| calls > 0)
+                .unwrap_or_else(|| {
+                    complain(format_args!(
+                        "PERFSCOPE_ONE_IN={text:?} is not a whole number above 0; ignored"
+                    ));
+                    1
+                })
+        });
+        let _ = ONE_IN.compare_exchange(0, typed, Relaxed, Relaxed);
+    }
+    ONE_IN.load(Relaxed)
 }
 
 pub(crate) fn mode() -> Mode {

@@ -45,6 +45,7 @@
 //! | `PERFSCOPE=off` or `strict` | measure nothing, or refuse to fall back | [`set_mode`] |
 //! | `PERFSCOPE_OUT=stderr` or a path | write the report at exit | [`report_at_exit`] |
 //! | `PERFSCOPE_EVENTS=list` | add events to every region | [`add_events`] |
+//! | `PERFSCOPE_ONE_IN=n` | read one call in n, where reads are system calls | [`read_one_in`] |
 //! | `PERFSCOPE_LOG=debug` or `trace` | print the debug log to stderr | [`log_to_stderr`] |
 //!
 //! `RUSTFLAGS="--cfg perfscope_off"` compiles every region out.
@@ -71,7 +72,7 @@ mod sample;
 mod sys;
 mod text;
 
-pub use config::{Mode, log_to_stderr, set_mode};
+pub use config::{Mode, log_to_stderr, read_one_in, set_mode};
 pub use counter::{Derived, Group, Measurement, Process};
 pub use doctor::{Check, Diagnosis, Finding, ListedEvent, Listing, doctor, list_events};
 pub use error::{Error, ErrorKind, Result};

@@ -104,6 +104,17 @@ impl Baseline {
         (ring.page.ring_head() == ring.quiet_head).then(|| now.wrapping_sub(self.paused))
     }
 
+    /// The time, whatever has happened.
+    #[inline]
+    pub fn wall_only(&self) -> u64 {
+        self.clock.now().wrapping_sub(self.paused)
+    }
+
+    /// Whether each read is a system call.
+    pub fn is_costly(&self) -> bool {
+        cfg!(target_os = "linux") && self.ring.is_none()
+    }
+
     /// Brings the totals up to date, and gives the time. Its system calls count as a pause.
     pub fn catch_up(&mut self) -> u64 {
         let (now, took) = match self.ring {

@@ -55,23 +55,31 @@ impl Place {
 
     /// Starts a stretch of `call`.
     #[inline(always)]
-    pub fn enter(&self, call: &mut Call) -> Option<Token> {
+    fn enter(&self, call: &mut Call) -> Option<Token> {
         if config::is_known_off() {
-            return None;
+            None
+        } else {
+            self.enter_measured(call)
         }
-        let token = match self {
-            Self::Static(site) => thread::enter(site.address(), site),
+    }
+
+    /// Not inlined, as every profiled `async fn` would compile it twice.
+    #[inline(never)]
+    fn enter_measured(&self, call: &mut Call) -> Option<Token> {
+        let (key, name, events) = match self {
+            Self::Static(site) => (site.address(), site.name, site.events),
             Self::Computed { key, name, events } => {
-                let (events, _) = Asked::keyed(events.as_ref());
-                thread::enter(
-                    *key,
-                    &Site {
-                        name: Name::Computed(name),
-                        events,
-                    },
-                )
+                (*key, Name::Computed(name), Asked::keyed(events.as_ref()).0)
             }
-        }?;
+        };
+        let token = thread::enter(
+            key,
+            &Site {
+                name,
+                events,
+                has_stretches: true,
+            },
+        )?;
         call.resume_inner();
         Some(token)
     }
@@ -87,7 +95,7 @@ struct Stretch<'a> {
 impl Drop for Stretch<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(token) = self.token {
+        if let Some(token) = self.token.filter(|_| !cfg!(perfscope_off)) {
             thread::exit_poll(token, self.call, self.ending);
         }
     }

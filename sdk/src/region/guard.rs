@@ -114,6 +114,7 @@ impl Counters {
                 Site {
                     name: Name::Guard(place),
                     events,
+                    has_stretches: false,
                 },
             )
         }))

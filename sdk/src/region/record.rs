@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `Quiet` | wall time and each counter, as a total and an exclusive count |
 //! | `QuietPolled` | the same, then polls and time suspended |
+//! | `Unread` | wall time, as a total and an exclusive count |
 //! | `Full` | polls, time suspended, then a [`Sample`] for each counted column |
 //!
 //! A quiet call never left the CPU, took no fault and was counted throughout, as nearly all are.
@@ -30,6 +31,7 @@ pub(super) type NodeId = u32;
 pub(super) enum Kind {
     Quiet,
     QuietPolled,
+    Unread,
     Full,
 }
 
@@ -62,6 +64,7 @@ impl Header {
         match (self.0 >> 8) as u8 {
             0 => Kind::Quiet,
             1 => Kind::QuietPolled,
+            2 => Kind::Unread,
             _ => Kind::Full,
         }
     }
@@ -70,7 +73,7 @@ impl Header {
     #[inline(always)]
     pub fn words(self) -> usize {
         match self.kind() {
-            Kind::Quiet => QUIET_WORDS + 2 * self.counters(),
+            Kind::Quiet | Kind::Unread => QUIET_WORDS + 2 * self.counters(),
             Kind::QuietPolled => QUIET_WORDS + 2 * self.counters() + 2,
             Kind::Full => 4 + SAMPLE_WORDS * (BASELINE_COLUMNS + self.counters()),
         }
@@ -114,7 +117,10 @@ impl Finished {
                 Coverage::Scaled(share) => (1, share),
                 Coverage::Partial(share) => (2, share),
             };
-            let flags = u64::from(sample.is_mixed) << 40 | tag << 32 | u64::from(share.to_bits());
+            let flags = u64::from(sample.is_guessed) << 41
+                | u64::from(sample.is_mixed) << 40
+                | tag << 32
+                | u64::from(share.to_bits());
             [sample.value, sample.exclusive, sample.fresh, flags]
         });
         let values = [header.0, self.start, self.polls, self.suspended]
@@ -131,7 +137,7 @@ impl Finished {
 #[inline]
 pub(super) fn polls_and_suspended(header: Header, words: &[Word]) -> (u64, u64) {
     let at = match header.kind() {
-        Kind::Quiet => return (0, 0),
+        Kind::Quiet | Kind::Unread => return (0, 0),
         Kind::QuietPolled => header.words() - 2,
         Kind::Full => 2,
     };
@@ -148,6 +154,10 @@ pub(super) fn sample(header: Header, words: &[Word], position: usize) -> Sample 
                 word(QUIET_WORDS + 2 * counter),
                 word(QUIET_WORDS + 2 * counter + 1),
             ),
+            None if position > 0 && header.kind() == Kind::Unread => Sample {
+                coverage: Coverage::Scaled(0.0),
+                ..Sample::whole(0, 0)
+            },
             None if position < 2 => Sample::whole(word(2), word(3)),
             None => Sample::whole(0, 0),
         };
@@ -160,12 +170,13 @@ pub(super) fn sample(header: Header, words: &[Word], position: usize) -> Sample 
         1 => Coverage::Scaled(share),
         _ => Coverage::Partial(share),
     };
-    let is_mixed = flags >> 40 == 1;
+    let [is_mixed, is_guessed] = [40, 41].map(|bit| flags >> bit & 1 == 1);
     Sample {
         value: word(at),
         exclusive: word(at + 1),
         fresh: word(at + 2),
         coverage,
         is_mixed,
+        is_guessed,
     }
 }

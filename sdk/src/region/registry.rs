@@ -41,6 +41,8 @@ pub(super) struct Origin {
     pub wanted: Wanted,
     /// Whether its guard can outlive its block.
     pub is_movable: bool,
+    /// Whether each call is one stretch whose counts only reports see.
+    pub is_plain_block: bool,
 }
 
 pub(super) struct Registry {
@@ -118,6 +120,7 @@ impl Registry {
                 region,
                 wanted: Wanted::default(),
                 is_movable: true,
+                is_plain_block: false,
             }),
         })
     }
@@ -148,6 +151,7 @@ impl Registry {
             region: tables.region(&name),
             wanted,
             is_movable,
+            is_plain_block: !is_movable && !site.has_stretches,
         });
         Some(Arc::clone(tables.origins.entry(key).or_insert(origin)))
     }

@@ -16,6 +16,8 @@ const DEFAULT_EVENTS: &[&str] = &["cycles", "instructions", "cache-misses", "bra
 pub struct Site<'a> {
     pub(super) name: Name<'a>,
     pub(super) events: Asked<'a>,
+    /// Whether it is a future's or a span's.
+    pub(super) has_stretches: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +52,7 @@ impl<'a> Site<'a> {
         Self {
             name: Name::Function(type_name),
             events: Asked::Typed(events),
+            has_stretches: false,
         }
     }
 
@@ -57,6 +60,7 @@ impl<'a> Site<'a> {
         Self {
             name: Name::Fixed(name),
             events: Asked::Typed(events),
+            has_stretches: false,
         }
     }
 
@@ -74,6 +78,7 @@ impl<'a> Site<'a> {
             Self {
                 name: Name::Computed(name),
                 events,
+                has_stretches: false,
             },
         )
     }

@@ -72,7 +72,11 @@ impl RegionLayer {
         let name = Name::InModule(span.module_path().unwrap_or(span.target()), span.name());
         thread::enter(
             std::ptr::from_ref(span).addr() as u64 ^ events_key,
-            &Site { name, events },
+            &Site {
+                name,
+                events,
+                has_stretches: true,
+            },
         )
     }
 }

@@ -61,7 +61,7 @@ pub(crate) struct Gaps {
     pub scaled: u64,
     /// Their part of the total.
     pub scaled_total: u64,
-    /// Multiplexed, and never on a counter.
+    /// Multiplexed and never on a counter, or left unread to save system calls.
     pub unscheduled: u64,
     /// Counted in part or not at all, in a way that cannot be estimated.
     pub partial: u64,
@@ -69,6 +69,8 @@ pub(crate) struct Gaps {
     pub covered: u64,
     /// Counted from more than one source, by moving between threads.
     pub mixed: u64,
+    /// Those whose exclusive count had an estimate subtracted, for an unread region inside.
+    pub guessed_exclusive: u64,
 }
 
 /// One column of one finished call.
@@ -80,6 +82,8 @@ pub(crate) struct Sample {
     pub fresh: u64,
     pub coverage: Coverage,
     pub is_mixed: bool,
+    /// Whether `exclusive` is an estimate.
+    pub is_guessed: bool,
 }
 
 /// One of a region's slowest calls.
@@ -112,6 +116,7 @@ impl Sample {
             fresh: value,
             coverage: Coverage::Whole,
             is_mixed: false,
+            is_guessed: false,
         }
     }
 }
@@ -154,6 +159,9 @@ impl Count {
     pub(super) fn add(&mut self, sample: &Sample) {
         self.total = self.total.saturating_add(sample.fresh);
         self.exclusive = self.exclusive.saturating_add(sample.exclusive);
+        if sample.is_guessed {
+            self.gaps.get_or_insert_default().guessed_exclusive += 1;
+        }
         if sample.is_mixed {
             self.gaps.get_or_insert_default().mixed += 1;
         }
@@ -186,6 +194,7 @@ impl Count {
             gaps.partial += more.partial;
             gaps.covered += more.covered;
             gaps.mixed += more.mixed;
+            gaps.guessed_exclusive += more.guessed_exclusive;
         }
     }
 }

@@ -1,4 +1,4 @@
-use perfscope::{Counters, ErrorKind, Group, Source, report, require, scope};
+use perfscope::{Counters, ErrorKind, Group, Source, Value, report, require, scope};
 use perfscope_tests::*;
 
 use crate::measure_known_work;
@@ -119,4 +119,61 @@ fn strict_mode_gives_errors_for_fallbacks() {
     child.run(&[]);
     skip_unless!(has_perf(), "needs perf_event_open");
     require(&events("task-clock,page-faults:u")).unwrap();
+}
+
+#[test]
+fn reading_one_call_in_n_keeps_calls_exact_and_marks_its_estimates() {
+    let child = Child::of(|| {
+        if std::env::var_os("SANDBOXED").is_some() {
+            filter_perf_event_open(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32);
+        }
+        warm_up();
+        let guard = Counters::start();
+        for _ in 0..2000 {
+            scope!("sometimes read", cpu_clock);
+            touch(2);
+        }
+        touch(100);
+        assert_eq!(guard.stop().get("page-faults"), Some(4100));
+        let report = report();
+        let region = report.region("sometimes read").unwrap();
+        assert_eq!(
+            (
+                region.calls(),
+                region.total("page-faults"),
+                region.quantile("faults", 0.5)
+            ),
+            (2000, None, Some(2))
+        );
+        let reading = region.reading("page-faults");
+        assert!(
+            matches!(
+                reading.value(),
+                Value::Scaled {
+                    estimate: 4000,
+                    coverage: 0.03..0.07
+                }
+            ),
+            "{reading:?}"
+        );
+        assert_eq!(
+            region
+                .distribution("wall")
+                .iter()
+                .map(|bucket| bucket.1)
+                .sum::<u64>(),
+            2000
+        );
+        let exclusive = report
+            .roots()
+            .next()
+            .unwrap()
+            .exclusive_reading("page-faults");
+        assert_eq!(
+            (exclusive.estimate(), exclusive.counted()),
+            (Some(100), None)
+        );
+    });
+    child.run(&[("PERFSCOPE_ONE_IN", "20"), ("SANDBOXED", "1")]);
+    child.run(&[("PERFSCOPE_ONE_IN", " 20 ")]);
 }

@@ -231,6 +231,14 @@ impl Bank {
             .map_or(0, |(group, _)| self.groups[group].0.enabled_nanos())
     }
 
+    /// Whether each read of a counter is a system call.
+    pub fn is_costly(&self, id: CounterId) -> bool {
+        matches!(
+            self.counters[id as usize].way,
+            Way::Kernel | Way::Accounted(_)
+        )
+    }
+
     pub fn event(&self, id: CounterId) -> &Event {
         &self.counters[id as usize].event
     }

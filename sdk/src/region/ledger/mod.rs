@@ -12,7 +12,7 @@ pub(super) use self::span::Span;
 use super::batch::{Batch, Stream};
 use super::histograms::{Series, SharedRegion};
 use super::journal::{Books, Word};
-use super::record::{Finished, Header, Kind, QUIET_WORDS};
+use super::record::{Finished, Header, Kind, NodeId, QUIET_WORDS};
 use super::tally::{ColumnId, Count, Overhead, PathId, SlowCall, Tally};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
@@ -48,6 +48,8 @@ pub(super) struct Destination {
 struct Account {
     /// The wall time of quiet calls, which `tally` leaves out of the baseline's columns.
     quiet: Count,
+    /// Calls of which only the wall time was measured.
+    unread: u64,
     /// A call that takes longer may be one of its region's slowest.
     slow_above: u64,
     tally: Tally,
@@ -82,6 +84,7 @@ impl Ledger {
         let slow_above = if destination.is_some() { 0 } else { u64::MAX };
         self.accounts.push(Account {
             quiet: Count::default(),
+            unread: 0,
             slow_above,
             tally,
             destination,
@@ -155,6 +158,17 @@ impl Ledger {
         words
     }
 
+    fn fold_unread(&mut self, node: NodeId, record: &[Word]) {
+        let (account, wall) = (&mut self.accounts[node as usize], record[2].get());
+        account.tally.calls += 1;
+        account.unread += 1;
+        account.tally.counts[0].add_whole(wall, record[3].get());
+        self.batch.table().add(Stream::of(node), wall);
+        if wall > account.slow_above {
+            account.offer_slow(self.thread, record);
+        }
+    }
+
     #[inline(never)]
     fn fold_full(&mut self, record: &[Word]) {
         let call = Finished::read(record);
@@ -225,6 +239,10 @@ impl Books for Ledger {
                     self.fold_quiet(Header::new(node, 4), words)
                 }
                 Kind::Quiet | Kind::QuietPolled => self.fold_quiet(header, words),
+                Kind::Unread => {
+                    self.fold_unread(node, words);
+                    &words[QUIET_WORDS..]
+                }
                 Kind::Full => {
                     self.fold_full(words);
                     &words[header.words()..]
@@ -264,6 +282,9 @@ impl Account {
         tally.counts[..2]
             .iter_mut()
             .for_each(|count| count.merge(&self.quiet));
+        for count in tally.counts[1..].iter_mut().filter(|_| self.unread > 0) {
+            count.gaps.get_or_insert_default().unscheduled += self.unread;
+        }
         for count in &mut tally.counts {
             count.calls = self.tally.calls;
             if !destination.adds_to_total {

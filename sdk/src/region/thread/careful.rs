@@ -212,6 +212,12 @@ impl Thread {
             });
         }
         self.pop_marks(&frame, parts, Part::add);
+        carry.is_guessed |= frame.flags & Frame::GUESSED != 0;
+        if frame.flags & Frame::UNREAD != 0 {
+            carry.parts[1..]
+                .iter_mut()
+                .for_each(|part| part.times = Times::LOST);
+        }
         carry
     }
 
@@ -219,9 +225,9 @@ impl Thread {
     fn record(&mut self, node: NodeId, carry: Box<Carry>, pause: &Pause) -> usize {
         let end = pause.now.wrapping_add(self.baseline.paused);
         let at = self.journal.end();
-        let words = carry
-            .finished(node, self.plan_of(node), end)
-            .write(self.journal.words_at(at));
+        let call = carry.finished(node, self.plan_of(node), end);
+        let words = call.write(self.journal.words_at(at));
+        self.remember_read(node, &call.samples);
         if self.journal.publish(at + words) {
             self.journal.empty();
         }

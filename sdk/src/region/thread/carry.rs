@@ -29,6 +29,8 @@ pub(super) struct Carry {
     /// Whether some stretch was not quiet.
     pub is_disturbed: bool,
     pub is_outlived: bool,
+    /// Whether it has had an unread region inside it.
+    pub is_guessed: bool,
     /// The baseline's columns, with time off the CPU for time on it, then the counters.
     pub parts: SmallVec<[Part; 8]>,
     /// Regions that were open inside a future when it last suspended, outermost first.
@@ -196,6 +198,7 @@ impl Carry {
                         fresh,
                         coverage,
                         is_mixed: part.is_mixed,
+                        is_guessed: self.is_guessed && at > 0,
                     }
                 });
         let (start, polls) = (self.start, self.polls);
@@ -227,7 +230,7 @@ impl Thread {
         if self.spare_carries.len() < MOST_SPARE {
             carry.parts.clear();
             (carry.signature, carry.polls) = (0, 0);
-            (carry.is_disturbed, carry.is_outlived) = (false, false);
+            (carry.is_disturbed, carry.is_outlived, carry.is_guessed) = (false, false, false);
             self.spare_carries.push(carry);
         }
     }

@@ -9,7 +9,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use super::careful::Ending;
 use super::carry::Call;
 use super::life::{Taken, put_back, take};
-use super::{Frame, Mark, Probe, Thread, tree};
+use super::{Frame, Mark, Probe, Thread, skipping, tree};
 use crate::counter::{Bank, Counter};
 use crate::region::journal::Word;
 use crate::region::record::{Kind, QUIET_WORDS};
@@ -83,7 +83,12 @@ fn enter_cold(key: u64, site: &Site) -> Option<Token> {
 #[inline(never)]
 fn enter_disturbed(mut taken: Taken) -> Option<Token> {
     let thread = &mut **taken;
-    let now = thread.catch_up();
+    let is_unread = thread.baseline.is_costly() && thread.skips(thread.depth);
+    let now = if is_unread {
+        thread.baseline.wall_only()
+    } else {
+        thread.catch_up()
+    };
     let frame = &mut thread.frames[thread.depth];
     frame.start = now;
     frame.outer_node = thread.trail.move_to(frame.header.node(), now);
@@ -121,6 +126,10 @@ fn enter_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option
 fn enter_reading(mut taken: Taken) -> Option<Token> {
     let thread = &mut **taken;
     let token = Token::new(thread.last_token);
+    if thread.is_unread() || thread.skips(thread.depth - 1) {
+        put_back(taken);
+        return token;
+    }
     let probes = &thread.probes[thread.open_probes()];
     let marks = &mut thread.marks[thread.marks_used - probes.len()..];
     for is_last_try in [false, true] {
@@ -176,7 +185,9 @@ fn exit_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<
 
 #[inline(never)]
 fn exit_reading(mut taken: Taken) -> Option<Recorded> {
-    if taken.read_ends() {
+    if taken.is_unread() {
+        skipping::exit(taken)
+    } else if taken.read_ends() {
         exit_counted(taken)
     } else {
         exit_disturbed(taken, false)
@@ -201,6 +212,9 @@ fn exit_counted(mut taken: Taken) -> Option<Recorded> {
 #[cold]
 #[inline(never)]
 fn exit_disturbed(mut taken: Taken, is_clean: bool) -> Option<Recorded> {
+    if taken.is_unread() {
+        return skipping::exit(taken);
+    }
     let now = taken.catch_up_at_end(is_clean);
     let frame = taken.frames[taken.depth - 1];
     if frame.flags != 0 {
@@ -250,7 +264,7 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
 }
 
 #[inline(always)]
-fn finish(taken: Taken, at: usize, is_full: bool) -> Option<Recorded> {
+pub(super) fn finish(taken: Taken, at: usize, is_full: bool) -> Option<Recorded> {
     if is_full {
         return finish_full(taken, at);
     }

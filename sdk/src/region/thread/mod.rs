@@ -8,6 +8,7 @@ mod hot;
 mod life;
 mod pause;
 mod plan;
+mod skipping;
 mod tree;
 
 use std::ops::Range;
@@ -94,6 +95,10 @@ impl Frame {
     /// It saw a fault, a switch or a gap, and its `Notes` have the totals from before.
     const DISTURBED: u32 = 1;
     const CAREFUL: u32 = 2;
+    /// Only its wall time is measured.
+    const UNREAD: u32 = 4;
+    /// It has had an unread region inside it.
+    const GUESSED: u32 = 8;
 
     #[inline(always)]
     fn probes(&self) -> Range<usize> {

@@ -38,7 +38,7 @@ pub(super) fn counters(probes: &[Probe]) -> impl Iterator<Item = CounterId> + Cl
 }
 
 impl Thread {
-    fn disturb_all(&mut self, totals: Disturbances) {
+    pub(super) fn disturb_all(&mut self, totals: Disturbances) {
         disturb(
             &mut self.frames[..self.depth],
             &mut self.notes,

@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::Recorded;
 use super::edges::Edge;
 use super::life::{self, with_thread};
+use super::pause::counters;
 use super::plan::PlanId;
+use super::skipping::Skipping;
 use super::{Frame, MAX_DEPTH, Notes, Thread, calibration};
 use crate::Measurement;
 use crate::Scope;
@@ -37,6 +39,8 @@ pub(super) struct Node {
     path: PathId,
     /// Whether it adds its own cost to the total, and has an outer call of its region leave it out.
     pub deducts_from_outer: bool,
+    /// Where its calls may go unread.
+    pub skipping: Option<Box<Skipping>>,
 }
 
 /// Puts the edge for `key` in the cache, with all that it needs. False if it is not to be measured.
@@ -225,6 +229,9 @@ impl Thread {
             first_probe: plan.probes.start as u32,
             flags: if is_careful { Frame::CAREFUL } else { 0 },
         };
+        let is_costly = self.baseline.is_costly()
+            || counters(&self.probes[plan.probes.clone()]).any(|id| self.bank.is_costly(id));
+        let skipping = (is_costly && origin.is_plain_block).then(Box::default);
         let path = destination
             .as_ref()
             .map_or(Registry::OVERFLOW_PATH, |to| to.path);
@@ -237,6 +244,7 @@ impl Thread {
             origin,
             path,
             deducts_from_outer,
+            skipping,
         });
         self.cache.grow_for(self.nodes.len());
         node
