@@ -50,6 +50,8 @@ pub(super) struct SharedRegion {
     /// Whether a limit kept some of its calls from being recorded under it.
     pub is_cut: AtomicBool,
     histograms: Mutex<Vec<(Series, Histogram<u64>)>>,
+    /// Calls that counted 0, which most do of most software events. They need no histogram.
+    zeroes: Mutex<Vec<(ColumnId, u64)>>,
     /// Slowest first.
     slowest: Mutex<Vec<SlowCall>>,
 }
@@ -69,12 +71,13 @@ pub(crate) struct RegionSnapshot {
 
 impl SharedRegion {
     pub fn new(id: RegionId, name: Arc<str>) -> Self {
-        let (is_cut, histograms, slowest) = Default::default();
+        let (is_cut, histograms, zeroes, slowest) = Default::default();
         Self {
             id,
             name,
             is_cut,
             histograms,
+            zeroes,
             slowest,
         }
     }
@@ -87,10 +90,20 @@ impl SharedRegion {
                 histograms.extend(Histogram::new(SIGNIFICANT_DIGITS).map(|new| (series, new)));
             }
             if let Some((_, histogram)) = histograms.iter_mut().find(|(known, _)| *known == series)
+                && histogram.record_n(highest_in(bucket), calls).is_err()
             {
-                if histogram.record_n(highest_in(bucket), calls).is_err() {
-                    histogram.saturating_record_n(highest_in(bucket), calls);
-                }
+                histogram.saturating_record_n(highest_in(bucket), calls);
+            }
+        }
+    }
+
+    pub fn record_zeroes(&self, calls: impl Iterator<Item = (ColumnId, u64)>) {
+        let mut zeroes = None;
+        for (column, calls) in calls.filter(|&(_, calls)| calls > 0) {
+            let zeroes = zeroes.get_or_insert_with(|| self.zeroes.lock());
+            match zeroes.iter_mut().find(|(known, _)| *known == column) {
+                Some((_, total)) => *total += calls,
+                None => zeroes.push((column, calls)),
             }
         }
     }
@@ -109,13 +122,19 @@ impl SharedRegion {
     pub fn clear(&self) {
         self.is_cut.store(false, Relaxed);
         self.histograms.lock().clear();
+        self.zeroes.lock().clear();
         self.slowest.lock().clear();
     }
 
     pub fn snapshot(&self) -> RegionSnapshot {
         // Copying is quicker than reading, and measured threads may be waiting.
         let histograms = self.histograms.lock().clone();
-        let mut distributions = Vec::new();
+        let mut distributions: Vec<_> = self
+            .zeroes
+            .lock()
+            .iter()
+            .map(|&(column, calls)| (column, vec![(0, calls)]))
+            .collect();
         for (series, histogram) in histograms {
             let recorded = histogram.iter_recorded();
             let buckets: Buckets = recorded

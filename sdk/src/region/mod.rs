@@ -1,7 +1,7 @@
 //! Regions: guards, call sites, futures, each thread's call tree and the histograms.
 //!
-//! A thread writes each finished call to its [`journal`]. Batches of those are folded into its
-//! [`ledger`] of totals for each call path, and into the [`histograms`] that all threads share.
+//! A thread writes each finished call to its journal. Batches of those are folded into its
+//! ledger of totals for each call path, and into the histograms that all threads share.
 
 mod added;
 mod batch;

@@ -149,13 +149,6 @@ impl Tally {
 }
 
 impl Count {
-    #[inline(always)]
-    pub(super) fn add_whole(&mut self, value: u64, exclusive: u64) {
-        self.total = self.total.wrapping_add(value);
-        self.exclusive = self.exclusive.wrapping_add(exclusive);
-        self.max = self.max.max(value);
-    }
-
     pub(super) fn add(&mut self, sample: &Sample) {
         self.total = self.total.saturating_add(sample.fresh);
         self.exclusive = self.exclusive.saturating_add(sample.exclusive);

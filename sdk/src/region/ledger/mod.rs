@@ -1,5 +1,6 @@
 //! One thread's totals, and the folding of its records into them.
 
+mod account;
 #[cfg(feature = "timeline")]
 mod span;
 
@@ -7,13 +8,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::account::Account;
+pub(super) use self::account::Destination;
 #[cfg(feature = "timeline")]
 pub(super) use self::span::Span;
 use super::batch::{Batch, Stream};
-use super::histograms::{Series, SharedRegion};
+use super::histograms::Series;
 use super::journal::{Books, Word};
 use super::record::{Finished, Header, Kind, NodeId, QUIET_WORDS};
-use super::tally::{ColumnId, Count, Overhead, PathId, SlowCall, Tally};
+use super::tally::{ColumnId, Overhead, PathId, Tally};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
 /// What one thread has recorded.
@@ -36,27 +39,6 @@ pub(super) struct Ledger {
     batch: Batch,
 }
 
-/// Where a node's calls are reported.
-#[derive(Clone)]
-pub(super) struct Destination {
-    pub path: PathId,
-    pub region: Arc<SharedRegion>,
-    /// False for recursive calls whose outermost call will add their cost.
-    pub adds_to_total: bool,
-}
-
-struct Account {
-    /// The wall time of quiet calls, which `tally` leaves out of the baseline's columns.
-    quiet: Count,
-    /// Calls of which only the wall time was measured.
-    unread: u64,
-    /// A call that takes longer may be one of its region's slowest.
-    slow_above: u64,
-    tally: Tally,
-    /// None for the calls that measure our own cost.
-    destination: Option<Destination>,
-}
-
 impl Ledger {
     pub fn new(thread: u32, name: String) -> Self {
         Self {
@@ -69,26 +51,14 @@ impl Ledger {
     }
 
     /// Opens the next node's account.
-    pub fn add_account(&mut self, destination: Option<Destination>, columns: &[ColumnId]) {
-        let counts = columns
-            .iter()
-            .map(|&column| Count {
-                column,
-                ..Count::default()
-            })
-            .collect();
-        let tally = Tally {
-            counts,
-            ..Tally::default()
-        };
-        let slow_above = if destination.is_some() { 0 } else { u64::MAX };
-        self.accounts.push(Account {
-            quiet: Count::default(),
-            unread: 0,
-            slow_above,
-            tally,
-            destination,
-        });
+    pub fn add_account(
+        &mut self,
+        destination: Option<Destination>,
+        columns: &Arc<[ColumnId]>,
+        counters: usize,
+    ) {
+        self.accounts
+            .push(Account::new(destination, Arc::clone(columns), counters));
     }
 
     /// Also hands all that is batched to the shared histograms.
@@ -96,7 +66,7 @@ impl Ledger {
         self.batch.release_all();
         self.feed_histograms();
         let mut tallies = Vec::with_capacity(self.accounts.len());
-        tallies.extend(self.accounts.iter().filter_map(Account::snapshot));
+        tallies.extend(self.accounts.iter_mut().filter_map(Account::snapshot));
         let (name, overheads) = (self.name.clone(), self.overheads.clone());
         ThreadSnapshot {
             id: self.thread,
@@ -110,15 +80,7 @@ impl Ledger {
     pub fn clear(&mut self) {
         self.batch.release_all();
         self.batch.ready.clear();
-        for account in std::mem::take(&mut self.accounts) {
-            let columns: Vec<_> = account
-                .tally
-                .counts
-                .iter()
-                .map(|count| count.column)
-                .collect();
-            self.add_account(account.destination, &columns);
-        }
+        self.accounts.iter_mut().for_each(Account::clear);
     }
 
     /// Folds the records at the start of `words` that have the same `header`, and gives the rest.
@@ -126,43 +88,47 @@ impl Ledger {
     fn fold_quiet<'a>(&mut self, header: Header, mut words: &'a [Word]) -> &'a [Word] {
         let account = &mut self.accounts[header.node() as usize];
         let (stream, mut table) = (Stream::of(header.node()), self.batch.table());
-        let (mut calls, mut quiet) = (0, std::mem::take(&mut account.quiet));
+        let (mut calls, mut quiet) = (0, account.quiet);
         while let Some((record, rest)) = words.split_at_checked(header.words())
             && record[0].get() == header.0
         {
             let wall = record[2].get();
             calls += 1;
-            quiet.add_whole(wall, record[3].get());
+            quiet.add(wall, record[3].get());
             table.add(stream.at(Stream::QUIET), wall);
-            let counts = &mut account.tally.counts[BASELINE_COLUMNS..][..header.counters()];
-            for (at, (count, [value, exclusive])) in counts
-                .iter_mut()
-                .zip(record[QUIET_WORDS..].as_chunks().0)
-                .enumerate()
+            let sums = account.counters[..header.counters()].iter_mut();
+            for (at, (sum, [value, exclusive])) in
+                sums.zip(record[QUIET_WORDS..].as_chunks().0).enumerate()
             {
-                let value = value.get();
-                count.add_whole(value, exclusive.get());
-                table.add(stream.at(BASELINE_COLUMNS + at), value);
+                match value.get() {
+                    0 => sum.zeroes += 1,
+                    value => {
+                        sum.add(value, exclusive.get());
+                        table.add(stream.at(BASELINE_COLUMNS + at), value);
+                    }
+                }
             }
             if let (Kind::QuietPolled, [.., polls, suspended]) = (header.kind(), record) {
-                account.tally.polls += polls.get();
-                account.tally.suspended += suspended.get();
+                let rest = account.rest();
+                rest.polls += polls.get();
+                rest.suspended += suspended.get();
             }
             if wall > account.slow_above {
                 account.offer_slow(self.thread, record);
             }
             words = rest;
         }
-        account.tally.calls += calls;
+        account.calls += calls;
         account.quiet = quiet;
         words
     }
 
     fn fold_unread(&mut self, node: NodeId, record: &[Word]) {
         let (account, wall) = (&mut self.accounts[node as usize], record[2].get());
-        account.tally.calls += 1;
-        account.unread += 1;
-        account.tally.counts[0].add_whole(wall, record[3].get());
+        account.calls += 1;
+        let (sum, calls) = &mut account.rest().unread;
+        sum.add(wall, record[3].get());
+        *calls += 1;
         self.batch.table().add(Stream::of(node), wall);
         if wall > account.slow_above {
             account.offer_slow(self.thread, record);
@@ -173,17 +139,8 @@ impl Ledger {
     fn fold_full(&mut self, record: &[Word]) {
         let call = Finished::read(record);
         let account = &mut self.accounts[call.node as usize];
-        account.tally.calls += 1;
-        account.tally.polls += call.polls;
-        account.tally.suspended += call.suspended;
-        for (at, (count, sample)) in account
-            .tally
-            .counts
-            .iter_mut()
-            .zip(&call.samples)
-            .enumerate()
-        {
-            count.add(sample);
+        account.add_full(&call);
+        for (at, sample) in call.samples.iter().enumerate() {
             if sample.coverage == Coverage::Whole {
                 self.batch
                     .table()
@@ -198,7 +155,7 @@ impl Ledger {
     fn feed_histograms(&mut self) {
         for heaps in self.batch.ready.chunk_by(|a, b| a.node() == b.node()) {
             let account = &self.accounts[heaps[0].node() as usize];
-            let column = |position: usize| account.tally.counts[position].column;
+            let column = |position: usize| account.columns[position];
             let series = |position| match position {
                 Stream::QUIET => Series::Quiet(std::array::from_fn(column)),
                 _ => Series::Column(column(position)),
@@ -250,48 +207,5 @@ impl Books for Ledger {
             };
         }
         self.feed_histograms();
-    }
-}
-
-impl Account {
-    #[cold]
-    #[inline(never)]
-    fn offer_slow(&mut self, thread: u32, record: &[Word]) {
-        let call = Finished::read(record);
-        let Some(Destination { region, .. }) = &self.destination else {
-            return;
-        };
-        let columns = self.tally.counts.iter().zip(&call.samples);
-        let whole = columns.filter(|(_, sample)| sample.coverage == Coverage::Whole);
-        let counts = whole
-            .map(|(count, sample)| (count.column, sample.value))
-            .collect();
-        let wall = call.samples[0].value;
-        self.slow_above = region.offer_slow(SlowCall {
-            wall,
-            thread,
-            start: call.start,
-            counts,
-        });
-    }
-
-    fn snapshot(&self) -> Option<(PathId, Tally)> {
-        let destination = self.destination.as_ref().filter(|_| self.tally.calls > 0)?;
-        let mut tally = self.tally.clone();
-        // Wall time and CPU time.
-        tally.counts[..2]
-            .iter_mut()
-            .for_each(|count| count.merge(&self.quiet));
-        for count in tally.counts[1..].iter_mut().filter(|_| self.unread > 0) {
-            count.gaps.get_or_insert_default().unscheduled += self.unread;
-        }
-        for count in &mut tally.counts {
-            count.calls = self.tally.calls;
-            if !destination.adds_to_total {
-                count.total = 0;
-                count.gaps.iter_mut().for_each(|gaps| gaps.scaled_total = 0);
-            }
-        }
-        Some((destination.path, tally))
     }
 }

@@ -4,7 +4,7 @@ use super::Ledger;
 use crate::counter::BASELINE_COLUMNS;
 use crate::region::journal::Word;
 use crate::region::record::{self, Header, Kind};
-use crate::region::tally::{ColumnId, Count, PathId, Sample};
+use crate::region::tally::{ColumnId, PathId, Sample};
 
 /// One finished call, for a timeline.
 pub(crate) struct Span<'a> {
@@ -13,7 +13,7 @@ pub(crate) struct Span<'a> {
     pub start: u64,
     header: Header,
     record: &'a [Word],
-    counts: &'a [Count],
+    columns: &'a [ColumnId],
 }
 
 impl Span<'_> {
@@ -26,7 +26,7 @@ impl Span<'_> {
     /// Whether it never left the CPU, took no fault and was counted throughout.
     #[inline]
     pub fn is_quiet(&self) -> bool {
-        self.header.kind() != Kind::Full
+        matches!(self.header.kind(), Kind::Quiet | Kind::QuietPolled)
     }
 
     /// How often it was polled, and the time between its polls.
@@ -38,10 +38,10 @@ impl Span<'_> {
     /// Its counted columns: wall time, CPU time, faults, switches, then any others.
     #[inline]
     pub fn samples(&self) -> impl Iterator<Item = (ColumnId, Sample)> {
-        let counted = self.counts[..BASELINE_COLUMNS + self.header.counters()]
+        let counted = self.columns[..BASELINE_COLUMNS + self.header.counters()]
             .iter()
             .enumerate();
-        counted.map(|(at, count)| (count.column, record::sample(self.header, self.record, at)))
+        counted.map(|(at, &column)| (column, record::sample(self.header, self.record, at)))
     }
 }
 
@@ -59,7 +59,7 @@ impl Ledger {
                 start: record[1].get(),
                 header,
                 record,
-                counts: &account.tally.counts,
+                columns: &account.columns,
             })
         })
     }

@@ -25,7 +25,7 @@ pub(super) struct Plan {
     events: Events,
     pub probes: Range<usize>,
     /// The baseline's, then one for each probe, then those that are not counted.
-    pub columns: Vec<ColumnId>,
+    pub columns: Arc<[ColumnId]>,
     pub layout: Arc<[Column]>,
     /// Stands for the counted columns, on every thread. Never 0.
     pub signature: u64,
@@ -139,7 +139,7 @@ impl Thread {
                 .iter()
                 .any(|&id| self.bank.event(id).is_user_instructions()),
             is_calibrated: false,
-            columns: column_ids.clone(),
+            columns: column_ids[..].into(),
             layout: columns.into(),
             events,
             probes,

@@ -236,7 +236,9 @@ impl Thread {
             .as_ref()
             .map_or(Registry::OVERFLOW_PATH, |to| to.path);
         self.trail.add_node(&origin.region.name);
-        self.journal.books().add_account(destination, &plan.columns);
+        self.journal
+            .books()
+            .add_account(destination, &plan.columns, plan.probes.len());
         self.nodes.push(Node {
             edge,
             plan: plan_id,
