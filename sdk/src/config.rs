@@ -1,5 +1,6 @@
 //! Process-wide switches, and the debug log that one of them turns on.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
@@ -139,12 +140,40 @@ fn logs_to_stderr(level: Level) -> bool {
     (level as u8) < limit
 }
 
+thread_local! {
+    static IS_ENDING: Cell<bool> = const { Cell::new(false) };
+    /// Made after the logger's own thread-locals, and so destroyed before them.
+    static AFTER_LOGGER: AfterLogger = const { AfterLogger };
+}
+
+struct AfterLogger;
+
+impl Drop for AfterLogger {
+    fn drop(&mut self) {
+        leave_logger_alone();
+    }
+}
+
+/// Keeps this thread, which is ending, away from the host's logger. That may panic once its
+/// thread-locals are gone, and a panic in a destructor aborts the process.
+pub(crate) fn leave_logger_alone() {
+    IS_ENDING.set(true);
+}
+
+fn has_logger(level: Level) -> bool {
+    level <= log::max_level() && !IS_ENDING.get()
+}
+
+#[cfg(target_os = "linux")]
 pub(crate) fn is_logged(level: Level) -> bool {
-    logs_to_stderr(level) || log::log_enabled!(target: "perfscope", level)
+    logs_to_stderr(level) || has_logger(level)
 }
 
 pub(crate) fn write_log(level: Level, message: fmt::Arguments) {
-    log::log!(target: "perfscope", level, "{message}");
+    if has_logger(level) {
+        log::log!(target: "perfscope", level, "{message}");
+        let _ = AFTER_LOGGER.try_with(|_| ());
+    }
     if logs_to_stderr(level) {
         complain(message);
     }

@@ -96,7 +96,8 @@ impl Measurement {
             .collect()
     }
 
-    /// The time that passed. It is zero for a guard that did not measure, as with `PERFSCOPE=off`.
+    /// The time that passed, which for a guard leaves out perfscope's own system calls and batches.
+    /// It is zero for a guard that did not measure, as with `PERFSCOPE=off`.
     pub fn wall(&self) -> Duration {
         self.wall
     }

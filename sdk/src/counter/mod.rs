@@ -22,6 +22,7 @@ pub(crate) use baseline::{BASELINE_COLUMNS, Baseline, Disturbances};
 pub(crate) use column::{Column, WALL, look_up, name_of};
 pub(crate) use coverage::{Coverage, Times};
 pub use derived::Derived;
+pub(crate) use group::FREE_IDLE_COUNTERS;
 pub use group::Group;
 pub use measurement::Measurement;
 #[cfg(all(feature = "sampling", target_os = "linux"))]

@@ -56,27 +56,28 @@ impl Process {
         let (mut counters, columns): (Vec<_>, Vec<_>) = events.iter().map(Everywhere::open).unzip();
         check_usable(&columns)?;
         let layout = columns.into();
+        let start = clock.now();
         counters.iter_mut().for_each(Everywhere::start);
         Ok(Self {
             layout,
             counters,
-            start: clock.now(),
+            start,
             generation: Generation::current(),
         })
     }
 
     /// What has been counted so far.
     pub fn read(&self) -> Measurement {
-        let wall = Duration::from_nanos(Clock::get().now().saturating_sub(self.start));
+        let wall = || Duration::from_nanos(Clock::get().now().saturating_sub(self.start));
         if !self.generation.is_current() {
-            return Measurement::absent(Scope::Process, wall, forked);
+            return Measurement::absent(Scope::Process, wall(), forked);
         }
         let counters = self.counters.iter().zip(&*self.layout);
         let counts = counters.map(|(counter, column)| counter.read(column.is_scalable));
         let counts = counts
             .map(|count| count.unwrap_or((0, Coverage::Partial(0.0))))
             .collect();
-        let mut measurement = Measurement::new(Scope::Process, wall, Arc::clone(&self.layout));
+        let mut measurement = Measurement::new(Scope::Process, wall(), Arc::clone(&self.layout));
         measurement.counts = counts;
         measurement
     }

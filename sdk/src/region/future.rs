@@ -45,6 +45,10 @@ pub(super) enum Place {
     },
 }
 
+// It is never changed.
+impl std::panic::UnwindSafe for Place {}
+impl std::panic::RefUnwindSafe for Place {}
+
 impl Place {
     #[inline]
     pub fn computed(name: Cow<'static, str>, events: Option<Events>) -> Self {
@@ -56,11 +60,15 @@ impl Place {
     /// Starts a stretch of `call`.
     #[inline(always)]
     fn enter(&self, call: &mut Call) -> Option<Token> {
-        if config::is_known_off() {
+        let token = if config::is_known_off() {
             None
         } else {
             self.enter_measured(call)
+        };
+        if token.is_none() && call.has_started() {
+            call.lose_stretch();
         }
+        token
     }
 
     /// Not inlined, as every profiled `async fn` would compile it twice.
@@ -80,6 +88,7 @@ impl Place {
                 has_stretches: true,
             },
         )?;
+        call.forget_if_forked();
         call.resume_inner();
         Some(token)
     }

@@ -44,14 +44,63 @@ pub(super) enum Series {
     Quiet([ColumnId; BASELINE_COLUMNS]),
 }
 
+/// A histogram takes kilobytes, so a series gets one only when its calls are in many buckets.
+#[derive(Clone)]
+enum Store {
+    Few(Buckets),
+    Many(Box<Histogram<u64>>),
+}
+
+impl Store {
+    fn add(&mut self, bucket: u16, calls: u64) {
+        const FEW: usize = 128;
+        match self {
+            Self::Many(histogram) => {
+                if histogram.record_n(highest_in(bucket), calls).is_err() {
+                    histogram.saturating_record_n(highest_in(bucket), calls);
+                }
+            }
+            Self::Few(buckets) => {
+                match buckets.binary_search_by_key(&bucket, |known| known.0) {
+                    Ok(at) => buckets[at].1 += calls,
+                    Err(at) => buckets.insert(at, (bucket, calls)),
+                }
+                if buckets.len() > FEW
+                    && let Ok(histogram) = Histogram::new(SIGNIFICANT_DIGITS)
+                {
+                    let few =
+                        std::mem::replace(self, Self::Many(Box::new(histogram))).into_buckets();
+                    few.into_iter()
+                        .for_each(|(bucket, calls)| self.add(bucket, calls));
+                }
+            }
+        }
+    }
+
+    fn into_buckets(self) -> Buckets {
+        match self {
+            Self::Few(buckets) => buckets,
+            Self::Many(histogram) => {
+                let recorded = histogram.iter_recorded();
+                recorded
+                    .map(|step| {
+                        (
+                            bucket_of(step.value_iterated_to()) as u16,
+                            step.count_at_value(),
+                        )
+                    })
+                    .collect()
+            }
+        }
+    }
+}
+
 pub(super) struct SharedRegion {
     pub id: RegionId,
     pub name: Arc<str>,
     /// Whether a limit kept some of its calls from being recorded under it.
     pub is_cut: AtomicBool,
-    histograms: Mutex<Vec<(Series, Histogram<u64>)>>,
-    /// Calls that counted 0, which most do of most software events. They need no histogram.
-    zeroes: Mutex<Vec<(ColumnId, u64)>>,
+    histograms: Mutex<Vec<(Series, Store)>>,
     /// Slowest first.
     slowest: Mutex<Vec<SlowCall>>,
 }
@@ -71,39 +120,24 @@ pub(crate) struct RegionSnapshot {
 
 impl SharedRegion {
     pub fn new(id: RegionId, name: Arc<str>) -> Self {
-        let (is_cut, histograms, zeroes, slowest) = Default::default();
+        let (is_cut, histograms, slowest) = Default::default();
         Self {
             id,
             name,
             is_cut,
             histograms,
-            zeroes,
             slowest,
         }
     }
 
     /// Adds calls, by series and bucket.
     pub fn record(&self, calls: impl Iterator<Item = (Series, u16, u64)>) {
-        let mut histograms = self.histograms.lock();
-        for (series, bucket, calls) in calls {
-            if histograms.iter().all(|(known, _)| *known != series) {
-                histograms.extend(Histogram::new(SIGNIFICANT_DIGITS).map(|new| (series, new)));
-            }
-            if let Some((_, histogram)) = histograms.iter_mut().find(|(known, _)| *known == series)
-                && histogram.record_n(highest_in(bucket), calls).is_err()
-            {
-                histogram.saturating_record_n(highest_in(bucket), calls);
-            }
-        }
-    }
-
-    pub fn record_zeroes(&self, calls: impl Iterator<Item = (ColumnId, u64)>) {
-        let mut zeroes = None;
-        for (column, calls) in calls.filter(|&(_, calls)| calls > 0) {
-            let zeroes = zeroes.get_or_insert_with(|| self.zeroes.lock());
-            match zeroes.iter_mut().find(|(known, _)| *known == column) {
-                Some((_, total)) => *total += calls,
-                None => zeroes.push((column, calls)),
+        let mut locked = None;
+        for (series, bucket, calls) in calls.filter(|&(.., calls)| calls > 0) {
+            let histograms = locked.get_or_insert_with(|| self.histograms.lock());
+            match histograms.iter_mut().find(|(known, _)| *known == series) {
+                Some((_, store)) => store.add(bucket, calls),
+                None => histograms.push((series, Store::Few(vec![(bucket, calls)]))),
             }
         }
     }
@@ -122,33 +156,19 @@ impl SharedRegion {
     pub fn clear(&self) {
         self.is_cut.store(false, Relaxed);
         self.histograms.lock().clear();
-        self.zeroes.lock().clear();
         self.slowest.lock().clear();
     }
 
     pub fn snapshot(&self) -> RegionSnapshot {
         // Copying is quicker than reading, and measured threads may be waiting.
         let histograms = self.histograms.lock().clone();
-        let mut distributions: Vec<_> = self
-            .zeroes
-            .lock()
-            .iter()
-            .map(|&(column, calls)| (column, vec![(0, calls)]))
-            .collect();
-        for (series, histogram) in histograms {
-            let recorded = histogram.iter_recorded();
-            let buckets: Buckets = recorded
-                .map(|step| {
-                    (
-                        bucket_of(step.value_iterated_to()) as u16,
-                        step.count_at_value(),
-                    )
-                })
-                .collect();
+        let mut distributions = Vec::new();
+        for (series, store) in histograms {
+            let buckets = store.into_buckets();
             match series {
                 Series::Column(column) => distributions.push((column, buckets)),
                 Series::Quiet([wall, cpu, faults, switches]) => {
-                    let zeroes = vec![(0, histogram.len())];
+                    let zeroes = vec![(0, buckets.iter().map(|bucket| bucket.1).sum())];
                     distributions.extend([(wall, buckets.clone()), (cpu, buckets)]);
                     distributions.extend([(faults, zeroes.clone()), (switches, zeroes)]);
                 }

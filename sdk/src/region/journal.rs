@@ -25,7 +25,6 @@ const SLACK: usize = if cfg!(all(test, loom)) {
 /// Rather than set aside more than these 16 MiB, the owner waits.
 const MOST_SET_ASIDE: usize = 1 << 21;
 
-#[derive(Default)]
 pub(super) struct Word(AtomicU64);
 
 impl Word {
@@ -46,9 +45,9 @@ pub(super) trait Books {
     fn fold(&mut self, words: &[Word]);
 }
 
-#[repr(align(128))] // No two threads' buffers share a cache line.
+#[repr(align(128))] // No two threads' lengths share a cache line.
 pub(super) struct Journal<B> {
-    words: [Word; FULL + SLACK],
+    words: Box<[Word; FULL + SLACK]>,
     published: AtomicUsize,
     /// Held only to copy words. Taken after `books`.
     inbox: Mutex<Inbox>,
@@ -64,7 +63,11 @@ struct Inbox {
 
 impl<B: Books> Journal<B> {
     pub fn new(books: B) -> Self {
-        let words = std::array::from_fn(|_| Word::default());
+        // Not built on the stack, which may be small, and not zeroes, which would fault in a region.
+        let words: Box<[Word]> = (0..FULL + SLACK).map(|_| Word(AtomicU64::new(1))).collect();
+        let words = words
+            .try_into()
+            .unwrap_or_else(|_| unreachable!("it has that length"));
         let (inbox, books) = (Mutex::new(Inbox::default()), Mutex::new(books));
         Self {
             words,

@@ -21,6 +21,8 @@ use crate::{Error, ErrorKind};
 /// The most pairs of a name and a list of events that a program may make at run time.
 const MAX_COMPUTED_SITES: usize = 16_384;
 const MAX_PATHS: usize = 131_072;
+/// Past this many guards that outlived their region, a thread takes the older half to be leaked.
+pub(super) const MOST_OUTLIVED: usize = 1024;
 /// The region that gets the calls past either limit.
 pub(crate) const OVERFLOW: &str = "(overflow)";
 
@@ -29,7 +31,8 @@ pub(crate) fn over_limit() -> Error {
     let depth = super::thread::MAX_DEPTH;
     let cause = format!(
         "some calls were past the limit of {MAX_COMPUTED_SITES} run-time names and event lists, \
-         {MAX_PATHS} call paths or {depth} open regions"
+         {MAX_PATHS} call paths, {depth} open regions or {MOST_OUTLIVED} guards that outlived the \
+         region around them"
     );
     Error::new(ErrorKind::Exhausted, cause).with_cure("use fewer, and keep ids out of names")
 }
@@ -66,6 +69,8 @@ struct Tables {
     region_ids: FxHashMap<Arc<str>, usize>,
     paths: Vec<Path>,
     path_ids: FxHashMap<Path, PathId>,
+    /// For the name of a trait's method, the trait that had it first.
+    traits: FxHashMap<String, String>,
     columns: Vec<Column>,
     column_ids: FxHashMap<String, Vec<ColumnId>>,
     event_lists: BTreeSet<String>,
@@ -146,6 +151,7 @@ impl Registry {
             tables.computed_sites += usize::from(site.is_unbounded());
         }
         let is_movable = matches!(site.name, Name::Guard(_));
+        let name = tables.tell_apart(name, site.implemented_trait());
         let origin = Arc::new(Origin {
             key,
             region: tables.region(&name),
@@ -244,6 +250,22 @@ impl Registry {
 }
 
 impl Tables {
+    /// Keeps apart the methods of one name that a type has from two traits, such as `fmt`.
+    fn tell_apart(&mut self, name: String, implemented: Option<String>) -> String {
+        match implemented {
+            Some(own)
+                if *self
+                    .traits
+                    .entry(name.clone())
+                    .or_insert_with(|| own.clone())
+                    != own =>
+            {
+                format!("{name} (as {own})")
+            }
+            _ => name,
+        }
+    }
+
     fn region(&mut self, name: &str) -> Arc<SharedRegion> {
         let name = Arc::<str>::from(name);
         let id = *self

@@ -86,7 +86,15 @@ impl Threads {
             return;
         }
         self.ended_tallies += thread.tallies.len();
-        self.ended.push_back(Arc::new(thread));
+        match self
+            .ended
+            .back_mut()
+            .filter(|last| last.id == thread.id && last.tallies.len() < 64)
+        {
+            // A region that came after the thread's state was retired.
+            Some(last) => Arc::make_mut(last).tallies.extend(thread.tallies),
+            None => self.ended.push_back(Arc::new(thread)),
+        }
         while (self.ended.len() > ENDED_THREADS || self.ended_tallies > ENDED_TALLIES)
             && let Some(oldest) = self.ended.pop_front()
         {

@@ -1,6 +1,6 @@
 //! A place in the host's code that starts a region.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::Location;
 
 use rustc_hash::FxBuildHasher;
@@ -73,8 +73,13 @@ impl<'a> Site<'a> {
     /// A site with a run-time name, and its key. `events_key` stands for `events`.
     #[inline]
     pub(super) fn computed(name: &'a str, events: Asked<'a>, events_key: u64) -> (u64, Self) {
+        // The fast hash is only as wide as a pointer.
+        let hash = match usize::BITS {
+            64 => FxBuildHasher.hash_one(name),
+            _ => BuildHasherDefault::<DefaultHasher>::default().hash_one(name),
+        };
         (
-            FxBuildHasher.hash_one(name) ^ events_key,
+            hash ^ events_key,
             Self {
                 name: Name::Computed(name),
                 events,
@@ -101,6 +106,27 @@ impl<'a> Site<'a> {
             name.replace_range(end.., "…");
         }
         name
+    }
+
+    /// The trait whose method this is.
+    pub(super) fn implemented_trait(&self) -> Option<String> {
+        let Name::Function(type_name) = self.name else {
+            return None;
+        };
+        let segments = split_outside_brackets(type_name(), "::");
+        let inside = segments
+            .iter()
+            .rev()
+            .find_map(|segment| segment.strip_prefix('<')?.strip_suffix('>'))?;
+        let implemented = match inside.strip_prefix("impl ") {
+            Some(rest) => split_outside_brackets(rest, " for ")
+                .into_iter()
+                .nth_back(1),
+            None => split_outside_brackets(inside, " as ").into_iter().nth(1),
+        };
+        split_outside_brackets(implemented?, "::")
+            .pop()
+            .map(str::to_owned)
     }
 
     pub(super) fn wanted(&self) -> Wanted {
@@ -132,6 +158,16 @@ impl Wanted {
         for text in texts {
             match text.parse() {
                 Ok(events) => wanted.events = wanted.events.join(&events),
+                // Where every comma parts two events, one bad name leaves the others.
+                Err(_) if text.contains(',') && !text.contains(['{', '(', '/']) => {
+                    let pieces: Vec<&str> = text
+                        .split(',')
+                        .filter(|piece| !piece.trim().is_empty())
+                        .collect();
+                    let each = Self::parse(&pieces);
+                    wanted.events = wanted.events.join(&each.events);
+                    wanted.rejected.extend(each.rejected);
+                }
                 Err(error) => wanted.rejected.push((text.trim().to_owned(), error)),
             }
         }

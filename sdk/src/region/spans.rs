@@ -111,6 +111,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
         else {
             return;
         };
+        call.forget_if_forked();
         token.inspect(|&token| thread::exit_poll(token, &mut call, Ending::Left));
         if let Some(span) = context.span(id).filter(|_| call.has_started()) {
             let mut extensions = span.extensions_mut();
@@ -136,7 +137,12 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
         };
         // One entry is a plain call; more are the polls of a future.
         let mut call = Call::joined(calls, if entries > 1 { entries } else { 0 });
-        if let Some(token) = self.enter(span.metadata()) {
+        call.forget_if_forked();
+        if let Some(token) = call
+            .has_started()
+            .then(|| self.enter(span.metadata()))
+            .flatten()
+        {
             thread::exit_poll(token, &mut call, Ending::Dropped);
         }
     }

@@ -51,6 +51,13 @@ impl Page {
 
 pub(crate) fn close_inherited_descriptors() {}
 
+pub(crate) fn forget_inherited_descriptors() {}
+
+/// Never possible here, so the caller must do with a thread-local destructor.
+pub(crate) fn after_destructors(_handler: extern "C" fn(*mut std::ffi::c_void)) -> bool {
+    false
+}
+
 pub(crate) fn raw_nanos() -> u64 {
     static START: OnceBox<Instant> = OnceBox::new();
     START

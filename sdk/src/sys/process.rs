@@ -1,8 +1,13 @@
 //! The process: its privileges, its forks, its end and its terminal.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-static GENERATION: AtomicU32 = AtomicU32::new(0);
+/// A page to itself, which the kernel zeroes in any child, even one that runs no `fork` handlers.
+#[cfg_attr(target_os = "linux", repr(align(4096)))]
+struct Wiped(AtomicU32);
+
+/// This process's generation, or 0 until that is asked for.
+static GENERATION: Wiped = Wiped(AtomicU32::new(0));
 
 /// The process that something was made in. A forked child must leave its parent's counters alone,
 /// and has none of their mappings.
@@ -11,21 +16,61 @@ pub(crate) struct Generation(u32);
 
 impl Generation {
     pub fn current() -> Self {
-        use std::sync::atomic::AtomicBool;
-        static WATCHING: AtomicBool = AtomicBool::new(false);
-        extern "C" fn advance() {
-            GENERATION.fetch_add(1, Relaxed);
+        if GENERATION.0.load(Relaxed) == 0 {
+            Self::begin();
         }
-        // Threads may race to register, so that none goes on unwatched; twice is harmless.
-        if !WATCHING.load(Relaxed) {
-            in_forked_child(advance);
-            WATCHING.store(true, Relaxed);
-        }
-        Self(GENERATION.load(Relaxed))
+        Self(GENERATION.0.load(Relaxed))
     }
 
+    /// Threads may race to here, so that none goes on unwatched.
+    #[cold]
+    fn begin() {
+        static LATEST: AtomicU32 = AtomicU32::new(0);
+        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+        extern "C" fn end() {
+            GENERATION.0.store(0, Relaxed);
+        }
+        if !IS_WATCHING.load(Relaxed) {
+            in_forked_child(end);
+            #[cfg(target_os = "linux")]
+            if super::page_size() == size_of::<Wiped>() {
+                let page = std::ptr::from_ref(&GENERATION).cast_mut().cast();
+                // SAFETY: the page holds just one atomic, for which zero is valid.
+                unsafe { libc::madvise(page, size_of::<Wiped>(), libc::MADV_WIPEONFORK) };
+            }
+            IS_WATCHING.store(true, Relaxed);
+        }
+        super::forget_inherited_descriptors();
+        let _ =
+            GENERATION
+                .0
+                .compare_exchange(0, LATEST.fetch_add(1, Relaxed) + 1, Relaxed, Relaxed);
+    }
+
+    #[inline(always)]
     pub fn is_current(self) -> bool {
-        self.0 == GENERATION.load(Relaxed)
+        self.0 == GENERATION.0.load(Relaxed)
+    }
+}
+
+/// Puts `errno` back when it is dropped. The host may be just about to read it.
+pub(crate) struct KeptErrno(#[cfg(target_os = "linux")] i32);
+
+impl KeptErrno {
+    pub fn new() -> Self {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the address of this thread's `errno`.
+        return Self(unsafe { *libc::__errno_location() });
+        #[cfg(not(target_os = "linux"))]
+        Self()
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for KeptErrno {
+    fn drop(&mut self) {
+        // SAFETY: the address of this thread's `errno`.
+        unsafe { *libc::__errno_location() = self.0 };
     }
 }
 

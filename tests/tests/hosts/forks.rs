@@ -81,3 +81,63 @@ fn no_descriptor_survives_exec() {
         "{listing}"
     );
 }
+
+#[test]
+fn a_child_that_ran_no_fork_handlers_measures_afresh() {
+    let child = Child::of(|| {
+        let (guard, group) = (
+            Counters::start(),
+            Group::open(&events("page-faults")).unwrap(),
+        );
+        // SAFETY: like `fork`, in a process whose other thread is asleep.
+        let child = unsafe { libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) } as i32;
+        if child == 0 {
+            let inherited = [guard.stop().get("faults"), group.read().get("faults")];
+            let guard = Counters::start();
+            touch(300);
+            let is_right = inherited == [None; 2] && guard.stop().get("faults") >= Some(300);
+            // SAFETY: ends the child.
+            unsafe { libc::_exit((!is_right).into()) };
+        }
+        let mut status = 0;
+        // SAFETY: writes one integer.
+        assert_eq!(
+            (unsafe { libc::waitpid(child, &mut status, 0) }, status),
+            (child, 0)
+        );
+    });
+    child.run(&[]);
+}
+
+#[test]
+fn a_suspended_future_starts_afresh_in_a_forked_child() {
+    use std::task::{Context, Poll, Waker};
+    #[perfscope::profile]
+    async fn straddles() {
+        scope!("held");
+        touch(5000);
+        let mut polls = [Poll::Pending, Poll::Ready(())].into_iter();
+        std::future::poll_fn(|_| polls.next().unwrap()).await;
+    }
+    let child = Child::of(|| {
+        let mut future = Box::pin(straddles());
+        let mut poll = || {
+            future
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop()))
+        };
+        assert!(poll().is_pending());
+        in_fork(|| {
+            assert!(poll().is_ready());
+            assert!(
+                report()
+                    .region("straddles")
+                    .unwrap()
+                    .total("faults")
+                    .unwrap()
+                    < 100
+            );
+        });
+    });
+    child.run(&[]);
+}

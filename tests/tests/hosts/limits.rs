@@ -166,3 +166,34 @@ fn a_million_names_end_in_one_overflow_entry() {
     });
     child.run(&[]);
 }
+
+#[test]
+fn guards_past_their_limits_are_noted_and_leave_other_regions_whole() {
+    let child = Child::of(|| {
+        for _ in 0..300_000 {
+            std::mem::forget(Counters::start());
+            scope!("beside the leaks");
+        }
+        let report = report();
+        let region = report.region("beside the leaks").unwrap();
+        assert!(region.calls() == 300_000 && region.total("wall").is_some());
+        assert!(
+            report
+                .notes()
+                .iter()
+                .any(|note| note.contains("open regions"))
+        );
+    });
+    child.run(&[]);
+}
+
+#[test]
+fn a_first_region_fits_a_small_stack() {
+    let small = thread::Builder::new().stack_size(48 << 10);
+    let measurement = small
+        .spawn(|| Counters::start().stop())
+        .unwrap()
+        .join()
+        .unwrap();
+    assert!(measurement.get("task-clock").is_some());
+}

@@ -153,3 +153,64 @@ fn from_atexit() {
             .contains("in atexit")
     );
 }
+
+#[test]
+fn a_logger_is_left_alone_once_its_thread_locals_may_be_gone() {
+    struct Buffered;
+    impl log::Log for Buffered {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record) {
+            thread_local!(static LINE: Cell<String> = const { Cell::new(String::new()) });
+            LINE.set(record.args().to_string());
+        }
+        fn flush(&self) {}
+    }
+    let child = Child::of(|| {
+        thread_local!(static GROUP: Cell<Option<perfscope::Group>> = const { Cell::new(None) });
+        log::set_logger(&Buffered).unwrap();
+        log::set_max_level(log::LevelFilter::Debug);
+        thread::spawn(|| drop(OnDrop("logged"))).join().unwrap();
+        thread::spawn(|| {
+            GROUP.with(|group| group.set(perfscope::Group::open(&events("faults")).ok()))
+        })
+        .join()
+        .unwrap();
+        assert_eq!((calls("logged"), perf_descriptors()), (1, 0));
+    });
+    child.run(&[]);
+}
+
+#[test]
+fn first_from_a_c_librarys_destructor() {
+    extern "C" fn destructor(_: *mut libc::c_void) {
+        drop(OnDrop("in a key's destructor"));
+    }
+    let child = Child::of(|| {
+        let mut key = 0;
+        // SAFETY: writes one key, whose destructor is a safe function.
+        unsafe { libc::pthread_key_create(&mut key, Some(destructor)) };
+        // SAFETY: that key, with a value that is never read through.
+        let set = move || unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+        (0..20).for_each(|_| assert_eq!(thread::spawn(set).join().unwrap(), 0));
+        assert_eq!(
+            (calls("in a key's destructor"), perf_descriptors()),
+            (20, 0)
+        );
+        assert!(report().threads().all(|thread| thread.has_ended()));
+    });
+    child.run(&[]);
+}
+
+#[test]
+fn between_a_failed_call_and_the_read_of_errno() {
+    let read = || {
+        std::fs::read_dir("/dev/null").unwrap_err();
+        for _ in 0..2000 {
+            scope!("keeps errno", "4000000:1");
+        }
+        std::io::Error::last_os_error().raw_os_error()
+    };
+    assert_eq!(thread::spawn(read).join().unwrap(), Some(libc::ENOTDIR));
+}

@@ -89,9 +89,9 @@ fn events_are_added_to_every_region() {
     let with = |list| child.run(&[("PERFSCOPE_EVENTS", list)]).stderr;
     assert!(with("").starts_with("None"));
     assert!(with(" cpu-clock , Minor_Faults, ").starts_with("Some(6)"));
-    let misspelt = with("minor-fualts");
+    let misspelt = with("minor-faults,cylces");
     assert!(
-        misspelt.contains("minor-fualts is unavailable") && misspelt.contains("minor-faults"),
+        misspelt.starts_with("Some(6)") && misspelt.contains("cylces is unavailable"),
         "{misspelt}"
     );
 }

@@ -219,3 +219,45 @@ fn tokio_tasks_on_several_workers_add_up() {
         "{calls} calls, {total} faults"
     );
 }
+
+#[test]
+fn a_cancelled_future_is_recorded_where_it_ran() {
+    warm_up();
+    let mut victims = [1, 2]
+        .map(|_| Box::pin(steps(2, 1000).profile("handler")))
+        .into_iter()
+        .map(|mut victim| {
+            assert!(poll(victim.as_mut()).is_pending());
+            victim
+        });
+    for name in ["supervisor", "handler"] {
+        let victim = victims.next();
+        scope!(name);
+        drop(victim);
+    }
+    assert_eq!(
+        [faults("handler"), faults("supervisor")],
+        [(3, 2000, 2000), (1, 0, 0)]
+    );
+    assert_eq!(shape(&report(), "supervisor"), "supervisor");
+}
+
+#[test]
+fn a_future_with_an_unmeasured_poll_has_no_total() {
+    let child = Child::of(|| {
+        let mut future = pin!(steps(3, 10).profile("interrupted"));
+        for mode in [
+            perfscope::Mode::On,
+            perfscope::Mode::Off,
+            perfscope::Mode::On,
+        ] {
+            perfscope::set_mode(mode);
+            _ = poll(future.as_mut());
+        }
+        assert_eq!(
+            report().region("interrupted").unwrap().total("faults"),
+            None
+        );
+    });
+    child.run(&[]);
+}

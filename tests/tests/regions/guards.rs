@@ -68,11 +68,11 @@ fn a_leaked_guard_records_nothing_and_adopts_nothing() {
         touch(4);
     }
     warm_up();
-    for _ in 0..3000 {
+    for _ in 0..1000 {
         leaks();
     }
     after_the_leak();
-    assert_eq!((faults("leaks").0, faults("leaks").1), (3000, 9000));
+    assert_eq!(faults("leaks"), (1000, 3000, 3000));
     assert_eq!(faults("after_the_leak"), (1, 4, 4));
     let report = report();
     assert_eq!(
@@ -110,4 +110,24 @@ fn recursion_through_a_guard_counts_once() {
     }
     warm_up();
     assert_eq!(faults(descend(8)), (8, 24, 24));
+}
+
+#[test]
+fn guards_dropped_oldest_first_are_all_recorded_up_to_a_noted_limit() {
+    let child = Child::of(|| {
+        let hold = |guards| drop((0..guards).map(|_| Counters::start()).collect::<Vec<_>>());
+        hold(200);
+        assert_eq!(
+            report().regions().map(|region| region.calls()).sum::<u64>(),
+            200
+        );
+        hold(1100);
+        assert!(
+            report()
+                .notes()
+                .concat()
+                .contains("1024 guards that outlived")
+        );
+    });
+    child.run(&[]);
 }

@@ -57,14 +57,23 @@ fn a_parent_is_not_charged_for_measuring_its_children() {
     fn child() {
         run_instructions(1000);
     }
+    #[profile("instructions:u")]
+    async fn future() {
+        run_instructions(1000);
+    }
     let list = events(EXACT);
     let stopped = || {
         let guard = Counters::start_with(&list);
         run_instructions(1000);
         std::hint::black_box(guard.stop());
     };
+    let polled = || {
+        let call = std::pin::pin!(future());
+        _ = call.poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+    };
     for (name, call) in [
-        ("parent of functions", &child as &dyn Fn()),
+        ("parent of futures", &polled as &dyn Fn()),
+        ("parent of functions", &child),
         ("parent of guards", &stopped),
     ] {
         {
@@ -98,7 +107,7 @@ fn a_whole_region_with_two_counters_stays_within_its_instructions() {
     let each = group.read().get(EXACT).unwrap() / 100_000;
     eprintln!("a whole region with two counters is {each} instructions");
     // A guard against growth. The aim is 300, and docs/performance.md says what stands in its way.
-assert!(each <= 640);
+    assert!(each <= 640);
 }
 
 #[test]
@@ -309,4 +318,17 @@ fn what_an_ordinary_user_gets_at_each_paranoid_level() {
             "page-faults from getrusage".to_owned()
         ]
     );
+}
+
+#[test]
+#[ignore = "needs a PMU"]
+fn idle_counters_give_way_to_a_group() {
+    let list = copies("idle", 4);
+    let region = || Counters::start_with(&list).stop().get("idle3");
+    assert!(region().is_some());
+    let group = Group::open(&copies("grouped", 4)).unwrap();
+    run_instructions(5_000_000);
+    assert!(group.read().get("grouped3").is_some(), "{}", group.read());
+    drop(group);
+    assert!(region().is_some());
 }

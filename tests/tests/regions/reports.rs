@@ -202,3 +202,26 @@ fn the_text_fits_the_terminal_and_tells_each_cause_once() {
         assert!(words.contains("Measuring adds about"), "{text}");
     }
 }
+
+#[test]
+fn methods_of_one_name_from_two_traits_are_two_regions() {
+    use std::fmt::{Debug, Display, Formatter, Result};
+    struct Shown;
+    #[profile]
+    impl Display for Shown {
+        fn fmt(&self, f: &mut Formatter) -> Result {
+            f.write_str("a")
+        }
+    }
+    #[profile]
+    impl Debug for Shown {
+        fn fmt(&self, f: &mut Formatter) -> Result {
+            f.write_str("b")
+        }
+    }
+    assert_eq!(format!("{Shown}{Shown:?}{Shown:?}"), "abb");
+    let report = report();
+    let calls =
+        ["Shown::fmt", "Shown::fmt (as Debug)"].map(|name| report.region(name).unwrap().calls());
+    assert_eq!(calls, [1, 2]);
+}

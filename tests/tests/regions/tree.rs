@@ -213,3 +213,30 @@ fn random_trees_add_up() {
         truth
     );
 }
+
+#[test]
+fn a_region_inside_its_namesake_may_ask_for_more() {
+    let inner = || {
+        scope!("below namesakes", task_clock);
+        touch(10);
+    };
+    warm_up();
+    {
+        scope!("namesake", task_clock);
+        inner();
+        scope!("namesake", minor_faults);
+        touch(1);
+        inner();
+    }
+    let exclusive = report()
+        .region("namesake")
+        .unwrap()
+        .exclusive_reading("minor-faults");
+    assert!(
+        matches!(
+            exclusive.value(),
+            perfscope::Value::Partial { count: 1, .. }
+        ),
+        "{exclusive:?}"
+    );
+}

@@ -82,30 +82,36 @@ impl Bank {
                 group.enable_only(|at| was_enabled[at] || needed.contains(&ids[at]));
             }
         }
-        let mut has_disabled = false;
         self.is_crowded = self.check_crowded();
-        if self.is_crowded {
-            let hardware: Vec<usize> = self.enabled_hardware_groups().collect();
-            for &index in &hardware {
-                let (group, ids) = &mut self.groups[index];
-                let is_needed = |at: usize| needed.contains(&ids[at]);
-                let is_idle = |at: usize| group.is_member_enabled(at) && !is_needed(at);
-                if (1..ids.len()).any(is_idle) || !(0..ids.len()).any(is_needed) {
-                    group.enable_only(is_needed);
-                    has_disabled = true;
-                }
+        self.is_crowded && self.disable_idle(needed)
+    }
+
+    /// Disables the hardware counters that are not `needed`. Returns whether there were any.
+    pub fn disable_idle(&mut self, needed: &[CounterId]) -> bool {
+        let mut has_disabled = false;
+        for index in self.enabled_hardware_groups().collect::<Vec<_>>() {
+            let (group, ids) = &mut self.groups[index];
+            let is_needed = |at: usize| needed.contains(&ids[at]);
+            let is_idle = |at: usize| group.is_member_enabled(at) && !is_needed(at);
+            if (1..ids.len()).any(is_idle) || !(0..ids.len()).any(is_needed) {
+                group.enable_only(is_needed);
+                has_disabled = true;
             }
         }
         if has_disabled {
-            debug!("the PMU is full: idle counters give way");
-            // The kernel would hand out the freed counters only at its next rotation.
-            for index in self.enabled_hardware_groups().collect::<Vec<_>>() {
-                self.groups[index].0.set_enabled(false);
-                self.groups[index].0.set_enabled(true);
-            }
-            self.is_crowded = self.check_crowded();
+            debug!("idle counters give way, to make room on the PMU");
+            self.reschedule();
         }
         has_disabled
+    }
+
+    /// Takes counters that have come free, which the kernel would hand out only at its next rotation.
+    fn reschedule(&mut self) {
+        for index in self.enabled_hardware_groups().collect::<Vec<_>>() {
+            self.groups[index].0.set_enabled(false);
+            self.groups[index].0.set_enabled(true);
+        }
+        self.is_crowded = self.check_crowded();
     }
 
     /// Watches all groups over one stretch, since the kernel may rotate them at any moment.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::counter::{BASELINE_COLUMNS, Coverage};
-use crate::region::histograms::SharedRegion;
+use crate::region::histograms::{Series, SharedRegion};
 use crate::region::journal::Word;
 use crate::region::record::Finished;
 use crate::region::tally::{ColumnId, Count, PathId, SlowCall, Tally};
@@ -142,9 +142,9 @@ impl Account {
             .counters
             .iter_mut()
             .zip(&self.columns[BASELINE_COLUMNS..]);
-        destination
-            .region
-            .record_zeroes(sums.map(|(sum, &column)| (column, std::mem::take(&mut sum.zeroes))));
+        destination.region.record(
+            sums.map(|(sum, &column)| (Series::Column(column), 0, std::mem::take(&mut sum.zeroes))),
+        );
 
         let count_at = |(at, &column): (usize, _)| {
             let quiet = match at.checked_sub(BASELINE_COLUMNS) {

@@ -1,15 +1,20 @@
 //! Measuring what a region costs, by running empty ones through the code that real ones use.
 
+use std::future::pending;
 use std::hint::black_box;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Waker};
 
 use super::hot::{enter, exit};
 use super::life::with_thread;
+use super::pause::Claims;
 use super::plan::PlanId;
 use super::{MAX_DEPTH, Thread};
-use crate::counter::{BASELINE_COLUMNS, Coverage, Disturbances};
+use crate::counter::{BASELINE_COLUMNS, Coverage};
 use crate::region::guard::Guard;
-use crate::region::record::{Finished, MAX_COUNTERS, NodeId};
+use crate::region::profiled;
+use crate::region::record::{Finished, MAX_COUNTERS};
 use crate::region::registry::Registry;
 use crate::region::site::Site;
 use crate::region::tally::Overhead;
@@ -31,19 +36,27 @@ pub(super) fn calibrate(plan: PlanId) {
     let own = least_around(|| ());
     let nested = least_around(|| drop(Guard::enter(&SITE)));
     let stop = || drop(black_box(Guard::enter(&SITE).stop()));
-    let (mut paused, mut stopped) = (UNKNOWN, UNKNOWN);
+    let [mut paused, mut stopped, mut polled] = [UNKNOWN; 3];
     if with_thread(|thread| thread.plans.all[plan].is_exact) == Some(true) {
         paused = least_around(|| _ = with_thread(Thread::pause_and_resume));
         stopped = least_around(stop);
+        let mut future = pin!(profiled(&SITE, pending::<()>()));
+        polled = least_around(|| {
+            _ = future
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop()))
+        });
     } else {
         // Its code is then paged in before a region can be charged for that.
         stop();
     }
-    with_thread(|thread| thread.end_calibration(plan, claims, [&own, &nested, &paused, &stopped]));
+    with_thread(|thread| {
+        thread.end_calibration(plan, claims, [&own, &nested, &paused, &stopped, &polled])
+    });
 }
 
 #[inline(always)]
-fn least_around(body: impl Fn()) -> Least {
+fn least_around(mut body: impl FnMut()) -> Least {
     let mut least = UNKNOWN;
     for _ in 0..TRIES {
         let token = enter(SITE.address(), &SITE);
@@ -53,14 +66,6 @@ fn least_around(body: impl Fn()) -> Least {
         }
     }
     least
-}
-
-/// What had been claimed before the empty regions claimed more.
-struct Claims {
-    node: NodeId,
-    wall: u64,
-    disturbances: Disturbances,
-    counters: Vec<u64>,
 }
 
 impl Thread {
@@ -93,24 +98,13 @@ impl Thread {
             key: SITE.address(),
             ..*self.edge(node)
         });
-        let probes = &self.probes[self.plans.all[plan].probes.clone()];
-        let counters = probes
-            .iter()
-            .map(|probe| self.bank.counter(probe.counter).claimed)
-            .collect();
-        Some(Claims {
-            node,
-            wall: self.claimed_wall,
-            disturbances: self.claimed,
-            counters,
-        })
+        Some(self.claims(self.plans.all[plan].probes.clone()))
     }
 
-    fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [&Least; 4]) {
-        self.children
-            .remove(&(self.edge(claims.node).context, SITE.address()));
+    fn end_calibration(&mut self, plan: PlanId, claims: Claims, readings: [&Least; 5]) {
+        self.children.remove(&(self.context, SITE.address()));
         self.is_calibrating = false;
-        (self.claimed_wall, self.claimed) = (claims.wall, claims.disturbances);
+        self.restore_claims(claims);
         let plan = &mut self.plans.all[plan];
         let probes = &mut self.probes[plan.probes.clone()];
         let mut overheads = Vec::new();
@@ -118,19 +112,20 @@ impl Thread {
             .iter()
             .enumerate()
         {
-            let [own, nested, paused, stopped] = readings.map(|least| least[at]);
+            let [own, nested, paused, stopped, polled] = readings.map(|least| least[at]);
             let beyond = |more: Option<u64>, less: Option<u64>| Some(more?.saturating_sub(less?));
             let mut is_subtracted = false;
             if let Some(counter) = at.checked_sub(BASELINE_COLUMNS) {
                 let probe = &mut probes[counter];
-                self.bank.counter(probe.counter).claimed = claims.counters[counter];
+
                 is_subtracted = self.bank.event(probe.counter).is_user_instructions();
                 if is_subtracted {
-                    [probe.own, probe.caller, probe.pause, probe.stop] = [
+                    [probe.own, probe.caller, probe.pause, probe.stop, probe.poll] = [
                         own,
                         beyond(nested, own),
                         beyond(paused, own),
                         beyond(stopped, nested),
+                        beyond(polled, nested),
                     ]
                     .map(|count| count.unwrap_or(0) as u32);
                 }

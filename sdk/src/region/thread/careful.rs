@@ -4,6 +4,7 @@
 //! closed with it and opened again in its place, each carrying what it had counted.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::carry::{Call, Carry, Part, Suspended};
 use super::hot::{self, Recorded, claim};
@@ -12,10 +13,9 @@ use super::pause::Pause;
 use super::{Frame, Thread, tree};
 use crate::counter::{BASELINE_COLUMNS, Times};
 use crate::region::record::NodeId;
+use crate::region::registry::MOST_OUTLIVED;
 use crate::region::site::Site;
-
-/// Past this many guards that outlived their region, the older half are taken to be leaked.
-const MOST_OUTLIVED: usize = 1024;
+use crate::sys::KeptErrno;
 
 /// How a stretch of a [`Call`] ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub(super) fn exit(
     mut pause: Pause,
     mut call: Option<(&mut Call, Ending)>,
 ) -> Option<Recorded> {
+    let _errno = KeptErrno::new();
     let Some(index) = thread.frames[..thread.depth]
         .iter()
         .rposition(|frame| frame.token == token)
@@ -60,9 +61,22 @@ pub(super) fn exit(
     };
     let innermost = thread.frames[thread.depth - 1].header.node();
     let had_breakpoints = thread.plan_of(innermost).has_breakpoints;
+    // A guard that outlives a block may never finish, so the block keeps what that guard counted.
+    let is_last = call.as_ref().is_none_or(|(_, ending)| ending.is_last());
+    let is_outlived = is_last && !thread.is_movable(index) && thread.is_movable(thread.depth - 1);
+    let probes = thread.open_probes();
+    let claims = is_outlived.then(|| thread.claims(probes));
     let mut inner = thread.lift(index + 1, &pause);
+    claims
+        .into_iter()
+        .for_each(|claims| thread.restore_claims(claims));
     let frame = thread.frames[index];
     let earlier = call.as_mut().and_then(|(call, _)| call.0.take());
+    let is_dropped = matches!(call, Some((_, Ending::Dropped)));
+    let home = earlier
+        .as_ref()
+        .filter(|_| is_dropped)
+        .map(|earlier| earlier.home);
     let mut carry = thread.close(&pause, earlier);
     carry.polls += call.as_ref().map_or(0, |(_, ending)| ending.polls());
     let mut record = None;
@@ -73,7 +87,13 @@ pub(super) fn exit(
             }
             call.0 = Some(carry);
         }
-        _ => record = Recorded::at(thread.record(frame.header.node(), carry, &pause)),
+        _ => {
+            // A call belongs where it last ran, not where it happens to be dropped.
+            let node = home.map_or(frame.header.node(), |home| {
+                thread.twin_at(home, frame.header.node())
+            });
+            record = Recorded::at(thread.record(node, carry, &pause));
+        }
     }
     let inner = thread.mark_outlived(inner, &pause);
     let will_reopen = !inner.is_empty();
@@ -96,6 +116,9 @@ pub(super) fn exit(
 
 /// Opens regions again, under their old tokens.
 pub(super) fn reopen(regions: Vec<Suspended>) {
+    let Some(first) = with_thread(|thread| thread.depth) else {
+        return;
+    };
     for Suspended {
         token,
         origin,
@@ -115,6 +138,7 @@ pub(super) fn reopen(regions: Vec<Suspended>) {
             });
         }
     }
+    with_thread(|thread| thread.restart(first));
 }
 
 impl Thread {
@@ -151,6 +175,7 @@ impl Thread {
             regions.retain(|region| {
                 let is_dropped = region.carry.is_outlived && excess > 0;
                 excess -= usize::from(is_dropped);
+                region.origin.region.is_cut.fetch_or(is_dropped, Relaxed);
                 !is_dropped
             });
         }
@@ -177,6 +202,7 @@ impl Thread {
         );
         let (wall, exclusive) = self.pop(&frame, pause.now);
         carry.parts[0].add(wall, exclusive);
+        carry.home = self.nodes[frame.header.node() as usize].home;
 
         if frame.flags & Frame::DISTURBED != 0 {
             carry.is_disturbed = true;
@@ -260,14 +286,59 @@ impl Thread {
         self.frames[outer].flags |= Frame::CAREFUL;
     }
 
-    /// Ends the regions that only `exit` can have left open at the end of the thread.
-    pub(super) fn end_open_regions(&mut self) {
+    /// Ends the functions and blocks that `exit` was called in. Guards may yet be dropped.
+    pub(super) fn end_open_blocks(&mut self) {
+        let Some(outermost) = (0..self.depth).find(|&index| !self.is_movable(index)) else {
+            return;
+        };
         let pause = self.pause();
-        while let Some(&frame) = self.frames[..self.depth].last() {
+        while self.depth > outermost {
+            let (node, is_movable) = (
+                self.frames[self.depth - 1].header.node(),
+                self.is_movable(self.depth - 1),
+            );
             let carry = self.close(&pause, None);
-            if !self.nodes[frame.header.node() as usize].origin.is_movable {
-                self.record(frame.header.node(), carry, &pause);
+            if !is_movable {
+                self.record(node, carry, &pause);
             }
         }
+        self.resume(pause);
+    }
+
+    fn is_movable(&self, index: usize) -> bool {
+        self.nodes[self.frames[index].header.node() as usize]
+            .origin
+            .is_movable
+    }
+
+    /// Makes room in a full stack by giving up the innermost guards, which can only be leaked ones.
+    pub(super) fn drop_leaked_guards(&mut self, pause: &Pause) {
+        while self.depth > 0 && self.is_movable(self.depth - 1) {
+            let node = self.frames[self.depth - 1].header.node();
+            self.nodes[node as usize]
+                .origin
+                .region
+                .is_cut
+                .store(true, Relaxed);
+            let carry = self.close(pause, None);
+            self.recycle(carry);
+        }
+    }
+
+    /// Starts the regions from `first` inwards anew, so that opening the others is not their cost.
+    fn restart(&mut self, first: usize) {
+        let pause = self.pause();
+        let mut marks = self.marks[..self.marks_used].iter_mut().rev();
+        for frame in self.frames[first..self.depth].iter_mut().rev() {
+            frame.start = pause.now;
+            frame.flags &= !Frame::DISTURBED;
+            for (probe, mark) in self.probes[frame.probes()].iter().rev().zip(&mut marks) {
+                (mark.start, mark.times) = pause
+                    .held
+                    .get(probe.counter)
+                    .unwrap_or((mark.start, mark.times));
+            }
+        }
+        self.resume(pause);
     }
 }

@@ -1,6 +1,7 @@
 //! A call that is made of several stretches: a future's polls, or a guard before and after the
 //! region around it ended.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -8,11 +9,13 @@ use smallvec::SmallVec;
 use super::careful::Ending;
 use super::hot::write;
 use super::plan::Plan;
+use super::tree::Home;
 use super::{Frame, Thread};
 use crate::counter::{BASELINE_COLUMNS, Times};
 use crate::region::record::{Finished, Kind, NodeId, QUIET_WORDS};
 use crate::region::registry::Origin;
 use crate::region::tally::{ColumnId, Sample};
+use crate::sys::Generation;
 
 /// A call that is not open on any thread just now. It is empty until its first stretch ends.
 #[derive(Default)]
@@ -25,6 +28,10 @@ pub(super) struct Carry {
     signature: u64,
     /// On the clock, with nothing left out.
     start: u64,
+    /// None until its first stretch.
+    generation: Option<Generation>,
+    /// Where its last stretch was.
+    pub home: Home,
     pub polls: u64,
     /// Whether some stretch was not quiet.
     pub is_disturbed: bool,
@@ -57,7 +64,33 @@ pub(super) struct Suspended {
     pub carry: Box<Carry>,
 }
 
+// A panic ends the stretch that it is in, and leaves the totals whole.
+impl UnwindSafe for Call {}
+impl RefUnwindSafe for Call {}
+
 impl Call {
+    /// Forgets what was counted in a parent process.
+    #[inline]
+    pub fn forget_if_forked(&mut self) {
+        self.0.take_if(|carry| {
+            carry
+                .generation
+                .is_some_and(|generation| !generation.is_current())
+        });
+    }
+
+    /// Notes that a stretch went unmeasured, so that the call's counts are not known.
+    #[cold]
+    pub fn lose_stretch(&mut self) {
+        if let Some(carry) = &mut self.0 {
+            carry.is_disturbed = true;
+            carry
+                .parts
+                .iter_mut()
+                .for_each(|part| (part.times, part.is_partial) = (Times::LOST, true));
+        }
+    }
+
     pub fn has_started(&self) -> bool {
         self.0.is_some()
     }
@@ -85,7 +118,8 @@ impl Call {
     #[inline(always)]
     pub(super) fn is_quiet_in(&self, thread: &Thread, node: NodeId) -> bool {
         self.0.as_ref().is_none_or(|carry| {
-            !carry.is_disturbed && carry.signature == thread.nodes[node as usize].signature
+            let node = &thread.nodes[node as usize];
+            !carry.is_disturbed && carry.signature == node.signature && carry.home == node.home
         })
     }
 }
@@ -98,7 +132,7 @@ impl Carry {
         }
         let columns = &plan.columns[..BASELINE_COLUMNS + plan.probes.len()];
         if std::mem::replace(&mut self.signature, plan.signature) == 0 {
-            self.start = start;
+            (self.start, self.generation) = (start, Some(Generation::current()));
             self.parts.extend(columns.iter().map(|&column| Part {
                 column,
                 ..Part::default()
@@ -284,6 +318,7 @@ impl Thread {
     #[inline(never)]
     fn first_carry(&mut self, frame: &Frame) -> Box<Carry> {
         let mut carry = self.new_carry();
+        carry.home = self.nodes[frame.header.node() as usize].home;
         carry.follow(
             self.plan_of(frame.header.node()),
             frame.start.wrapping_add(self.baseline.paused),

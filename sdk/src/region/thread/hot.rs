@@ -14,6 +14,7 @@ use crate::counter::{Bank, Counter};
 use crate::region::journal::Word;
 use crate::region::record::{Kind, QUIET_WORDS};
 use crate::region::site::Site;
+use crate::sys::KeptErrno;
 
 /// Names one open region among all that the process ever opens.
 pub(crate) type Token = NonZeroU64;
@@ -257,6 +258,9 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
         super::careful::exit(taken, token.get(), pause, Some((call, ending)));
         return;
     }
+    if frame.header.counters() > 0 {
+        taken.charge(frame.probes(), |probe| probe.poll);
+    }
     match taken.end_quiet_stretch(&frame, now, call, ending) {
         Some((at, is_full)) => _ = finish(taken, at, is_full),
         None => put_back(taken),
@@ -275,7 +279,7 @@ pub(super) fn finish(taken: Taken, at: usize, is_full: bool) -> Option<Recorded>
 #[cold]
 #[inline(never)]
 fn finish_full(mut taken: Taken, at: usize) -> Option<Recorded> {
-    let pause = taken.pause();
+    let (pause, _errno) = (taken.pause(), KeptErrno::new());
     taken.journal.empty();
     taken.resume(pause);
     put_back(taken);

@@ -11,30 +11,44 @@ use super::edges::EdgeCache;
 use super::plan::Plans;
 use super::{Thread, tree};
 use crate::config::{self, Mode};
-use crate::counter::{Bank, Baseline};
+use crate::counter::{Bank, Baseline, FREE_IDLE_COUNTERS};
 use crate::region::journal::Journal;
 use crate::region::ledger::Ledger;
 use crate::region::registry::Registry;
 use crate::region::trail::Walker;
-use crate::sys;
+use crate::sys::{self, Generation};
 
 /// The state, out of its cell. While it is, a region that our own work enters, through the
 /// allocator, the logger or a signal handler, finds the cell empty and is not measured.
 pub(super) type Taken = ManuallyDrop<Box<Thread>>;
 
 thread_local! {
-    // Neither has a destructor, so that both can be used at any time and cost one load.
+    // Only the last has a destructor, so that the others can be used at any time and cost one load.
     static CURRENT: Cell<Option<Taken>> = const { Cell::new(None) };
     /// Whether an empty `CURRENT` means that we are busy, not that there is no state.
     static IS_CLAIMED: Cell<bool> = const { Cell::new(false) };
+    static STAGE: Cell<Stage> = const { Cell::new(Stage::Running) };
     static REAPER: Reaper = const { Reaper };
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Running,
+    /// Its state will be retired after the thread-local destructors, which may enter regions.
+    Watched,
+    Ended,
+}
+
+/// A state from before a fork is left out for good, and leaked: its pages are gone.
 #[inline(always)]
 pub(super) fn take() -> Option<Taken> {
-    let taken = CURRENT.take();
+    let taken = CURRENT.take()?;
     compiler_fence(SeqCst);
-    taken
+    if !taken.generation.is_current() {
+        IS_CLAIMED.set(false);
+        return None;
+    }
+    Some(taken)
 }
 
 #[inline(always)]
@@ -61,13 +75,13 @@ pub(crate) fn unmeasured<T>(work: impl FnOnce() -> T) -> T {
             CURRENT.set(self.0.take());
         }
     }
-    let was_claimed = IS_CLAIMED.replace(true);
-    let _restore = Restore(take(), was_claimed);
+    let _restore = Restore(take(), IS_CLAIMED.replace(true));
     work()
 }
 
 /// Makes this thread's state, if it has none and should.
 pub(super) fn start() {
+    with_thread(|_| ());
     if IS_CLAIMED.replace(true) {
         return;
     }
@@ -78,10 +92,17 @@ pub(super) fn start() {
     if !HAS_STARTED.load(Relaxed) {
         // Threads may race to here. The handler is harmless twice, and the hook sees to itself.
         sys::in_forked_child(forget_parent);
+        FREE_IDLE_COUNTERS.get_or_init(|| Box::new(|| _ = with_thread(Thread::free_idle_counters)));
         crate::runtime::start();
         HAS_STARTED.store(true, Relaxed);
     }
-    let is_late = REAPER.try_with(|_| ()).is_err();
+    if STAGE.get() == Stage::Running && sys::after_destructors(reap) {
+        STAGE.set(Stage::Watched);
+    }
+    let is_late = STAGE.get() == Stage::Ended;
+    if !is_late {
+        let _ = REAPER.try_with(|_| ());
+    }
     put_back(ManuallyDrop::new(Thread::new(is_late)));
 }
 
@@ -95,14 +116,24 @@ pub(super) fn retire(thread: Taken) {
     IS_CLAIMED.set(false);
 }
 
+/// Dropped among the thread-local destructors, and by `exit`, which runs no others.
 struct Reaper;
 
 impl Drop for Reaper {
     fn drop(&mut self) {
-        if let Some(mut thread) = take() {
-            thread.end_open_regions();
-            retire(thread);
+        config::leave_logger_alone();
+        with_thread(Thread::end_open_blocks);
+        if STAGE.get() != Stage::Watched {
+            reap(std::ptr::null_mut());
         }
+    }
+}
+
+extern "C" fn reap(_: *mut std::ffi::c_void) {
+    config::leave_logger_alone();
+    STAGE.set(Stage::Ended);
+    if let Some(thread) = take() {
+        retire(thread);
     }
 }
 
@@ -128,6 +159,7 @@ impl Thread {
         )));
         registry.roster.join(&journal);
         Box::new(Self {
+            generation: Generation::current(),
             baseline,
             context: tree::ROOT,
             frames: Vec::new(),

@@ -31,11 +31,13 @@ use super::roster::ThreadJournal;
 use super::tally::PathId;
 use super::trail::Walker;
 use crate::counter::{Bank, Baseline, CounterId, Disturbances, Times};
+use crate::sys::Generation;
 
 /// The most regions that one thread can have open.
 pub(super) const MAX_DEPTH: usize = 1 << 18;
 
 pub(super) struct Thread {
+    generation: Generation,
     baseline: Baseline,
     /// The node that the next region is a child of.
     context: NodeId,
@@ -126,6 +128,8 @@ struct Probe {
     pause: u32,
     /// In making a `Measurement`.
     stop: u32,
+    /// In a poll, beyond `caller`.
+    poll: u32,
 }
 
 impl AsRef<CounterId> for Probe {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{Frame, Notes, Probe, Thread};
 use crate::counter::{CounterId, Disturbances, Held};
 
@@ -37,7 +39,32 @@ pub(super) fn counters(probes: &[Probe]) -> impl Iterator<Item = CounterId> + Cl
     probes.iter().map(|probe| probe.counter)
 }
 
+/// What had been claimed at some moment.
+pub(super) struct Claims {
+    wall: u64,
+    disturbances: Disturbances,
+    counters: SmallVec<[(CounterId, u64); 8]>,
+}
+
 impl Thread {
+    pub(super) fn claims(&mut self, probes: Range<usize>) -> Claims {
+        let counters = counters(&self.probes[probes]).map(|id| (id, self.bank.counter(id).claimed));
+        Claims {
+            counters: counters.collect(),
+            wall: self.claimed_wall,
+            disturbances: self.claimed,
+        }
+    }
+
+    /// Takes back all that was claimed since.
+    pub(super) fn restore_claims(&mut self, claims: Claims) {
+        (self.claimed_wall, self.claimed) = (claims.wall, claims.disturbances);
+        claims
+            .counters
+            .into_iter()
+            .for_each(|(id, claimed)| self.bank.counter(id).claimed = claimed);
+    }
+
     pub(super) fn disturb_all(&mut self, totals: Disturbances) {
         disturb(
             &mut self.frames[..self.depth],

@@ -174,6 +174,17 @@ impl Thread {
         }
     }
 
+    /// Disables the hardware counters that no open region reads, until one needs them again.
+    pub(super) fn free_idle_counters(&mut self) {
+        let pause = self.pause();
+        let needed: Vec<_> = counters(&self.probes[self.open_probes()]).collect();
+        if self.bank.disable_idle(&needed) {
+            self.plans.arranged = None;
+            self.cache.clear();
+        }
+        self.resume(pause);
+    }
+
     /// After a region has ended: frees its breakpoints, and the PMU for the regions around it.
     pub(super) fn give_back_counters(&mut self, had_breakpoints: bool, pause: &mut Pause) {
         if had_breakpoints {

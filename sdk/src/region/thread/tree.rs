@@ -21,6 +21,7 @@ use crate::region::record::{self, Header, NodeId};
 use crate::region::registry::{Origin, Registry, over_limit};
 use crate::region::site::{Site, Wanted};
 use crate::region::tally::{Path, PathId, PathKind};
+use crate::sys::KeptErrno;
 
 /// The context outside all regions. It is no node.
 pub(super) const ROOT: NodeId = NodeId::MAX - 1;
@@ -29,6 +30,13 @@ const OUTLIVED_KEY: u64 = 0x5bd1_e995_7f4a_7c15;
 /// Frames kept free for measuring our own cost.
 const SPARE_FRAMES: usize = 2;
 
+/// Where a node's calls are reported, in terms that hold on every thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Home {
+    path: PathId,
+    adds_to_total: bool,
+}
+
 /// A call path on this thread, with one plan.
 pub(super) struct Node {
     pub edge: Edge,
@@ -36,7 +44,7 @@ pub(super) struct Node {
     /// That of its plan.
     pub signature: u64,
     pub origin: Arc<Origin>,
-    path: PathId,
+    pub home: Home,
     /// Whether it adds its own cost to the total, and has an outer call of its region leave it out.
     pub deducts_from_outer: bool,
     /// Where its calls may go unread.
@@ -60,6 +68,7 @@ pub(super) fn make_ready_again(origin: &Arc<Origin>, is_outlived: bool) -> Optio
 
 /// Opens what `wanted` needs, and gives the columns of a region that asks for it.
 pub(crate) fn prepare(wanted: &Wanted) -> Option<Arc<[Column]>> {
+    let _errno = KeptErrno::new();
     life::start();
     let (mut pause, plan) = with_thread(|thread| {
         let (pause, plan) = (thread.pause(), thread.plan_for(wanted));
@@ -75,10 +84,15 @@ pub(crate) fn prepare(wanted: &Wanted) -> Option<Arc<[Column]>> {
 }
 
 fn grow(key: u64, kind: PathKind, origin: impl FnOnce() -> Option<Arc<Origin>>) -> bool {
+    let _errno = KeptErrno::new();
     life::start();
-    let Some((pause, node)) =
-        with_thread(|thread| (thread.pause(), thread.child(key, kind, origin)))
-    else {
+    let Some((pause, node)) = with_thread(|thread| {
+        let pause = thread.pause();
+        if thread.depth >= MAX_DEPTH {
+            thread.drop_leaked_guards(&pause);
+        }
+        (pause, thread.child(key, kind, origin))
+    }) else {
         return false;
     };
     if let Some((_, plan)) = node {
@@ -193,6 +207,38 @@ impl Thread {
         node
     }
 
+    /// A node like `node` whose calls are reported at `home`. It is only for recording.
+    pub(super) fn twin_at(&mut self, home: Home, node: NodeId) -> NodeId {
+        let Node {
+            plan,
+            ref origin,
+            home: own,
+            ..
+        } = self.nodes[node as usize];
+        let variant = (NodeId::MAX, home.path, origin.key, plan);
+        if let Some(&twin) = (own == home)
+            .then_some(&node)
+            .or_else(|| self.variants.get(&variant))
+        {
+            return twin;
+        }
+        let (
+            origin,
+            Home {
+                path,
+                adds_to_total,
+            },
+        ) = (Arc::clone(origin), home);
+        let destination = Destination {
+            path,
+            region: Arc::clone(&origin.region),
+            adds_to_total,
+        };
+        let twin = self.add_node(origin, plan, false, Some(destination));
+        self.variants.insert(variant, twin);
+        twin
+    }
+
     fn path_to(&self, origin: &Origin, kind: PathKind) -> Path {
         let node = |id: NodeId| self.nodes.get(id as usize);
         let mut outer = std::iter::successors(node(self.context), |inner| node(inner.edge.context));
@@ -203,24 +249,28 @@ impl Thread {
             kind
         };
         Path {
-            parent: node(self.context).map(|parent| parent.path),
+            parent: node(self.context).map(|parent| parent.home.path),
             region: origin.region.id,
             kind,
         }
     }
 
-    /// A `is_leaf` node leaves the context as it is.
+    /// A recursive node leaves the context as it is, unless what it enters must read more counters.
     pub(super) fn add_node(
         &mut self,
         origin: Arc<Origin>,
         plan_id: PlanId,
-        is_leaf: bool,
+        is_recursive: bool,
         destination: Option<Destination>,
     ) -> NodeId {
         let (node, plan) = (self.nodes.len() as NodeId, &self.plans.all[plan_id]);
-        let deducts_from_outer = is_leaf && destination.as_ref().is_some_and(|to| to.adds_to_total);
+        let deducts_from_outer =
+            is_recursive && destination.as_ref().is_some_and(|to| to.adds_to_total);
         let is_careful =
             destination.is_some() && (deducts_from_outer || plan.has_breakpoints || self.is_late);
+        let adds_counters =
+            destination.is_some() && self.depth > 0 && plan.probes.len() > self.open_probes().len();
+        let is_leaf = is_recursive && !adds_counters;
         let edge = Edge {
             key: origin.key,
             context: self.context,
@@ -232,9 +282,10 @@ impl Thread {
         let is_costly = self.baseline.is_costly()
             || counters(&self.probes[plan.probes.clone()]).any(|id| self.bank.is_costly(id));
         let skipping = (is_costly && origin.is_plain_block).then(Box::default);
-        let path = destination
-            .as_ref()
-            .map_or(Registry::OVERFLOW_PATH, |to| to.path);
+        let home = destination.as_ref().map_or(Home::default(), |to| Home {
+            path: to.path,
+            adds_to_total: to.adds_to_total,
+        });
         self.trail.add_node(&origin.region.name);
         self.journal
             .books()
@@ -244,7 +295,7 @@ impl Thread {
             plan: plan_id,
             signature: plan.signature,
             origin,
-            path,
+            home,
             deducts_from_outer,
             skipping,
         });
@@ -269,7 +320,7 @@ impl Thread {
         let inline = std::array::from_fn(|at| baseline[at % BASELINE_COLUMNS]);
         measurement.counts = SmallVec::from_buf_and_len(inline, BASELINE_COLUMNS);
         (0..header.counters()).for_each(|at| measurement.counts.push(count(BASELINE_COLUMNS + at)));
-        measurement.absence = (node.path == Registry::OVERFLOW_PATH).then_some(over_limit);
+        measurement.absence = (node.home.path == Registry::OVERFLOW_PATH).then_some(over_limit);
         if plan.is_exact {
             self.charge(plan.probes.clone(), |probe| probe.stop);
         }

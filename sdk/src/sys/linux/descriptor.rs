@@ -70,6 +70,14 @@ pub(crate) fn close_inherited_descriptors() {
     }
 }
 
+/// For a child that ran no `fork` handler, and may have closed or reused them since.
+pub(crate) fn forget_inherited_descriptors() {
+    CLOSE_IN_CHILD
+        .iter()
+        .filter(|bits| bits.load(Relaxed) != 0)
+        .for_each(|bits| bits.store(0, Relaxed));
+}
+
 impl Descriptor {
     /// `perf_event_open`, within the budget. Call it through `counter::open`, which logs it.
     pub fn open(

@@ -3,6 +3,8 @@
 use std::ffi::CStr;
 use std::{fs, io, mem};
 
+use once_cell::race::OnceBox;
+
 use crate::Scope;
 use crate::sys::Usage;
 
@@ -76,4 +78,17 @@ pub(crate) fn thread_ids() -> io::Result<Vec<u32>> {
         .collect();
     ids.sort_unstable();
     Ok(ids)
+}
+
+/// Has this thread call `handler`, which must always be the same, when it ends. With glibc that is
+/// after Rust's thread-local destructors, and works from within the C library's. False if it cannot.
+pub(crate) fn after_destructors(handler: extern "C" fn(*mut libc::c_void)) -> bool {
+    static KEY: OnceBox<Option<libc::pthread_key_t>> = OnceBox::new();
+    let key = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: writes one key. `handler` is a safe function that lives as long as this library.
+        Box::new((unsafe { libc::pthread_key_create(&mut key, Some(handler)) } == 0).then_some(key))
+    });
+    // SAFETY: our own key, with a value that is never read through.
+    key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) } == 0)
 }
