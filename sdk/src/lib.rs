@@ -70,6 +70,8 @@ mod runtime;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 mod sample;
 mod sys;
+#[cfg(any(feature = "bench", feature = "criterion"))]
+mod target_directory;
 mod text;
 
 pub use config::{Mode, log_to_stderr, read_one_in, set_mode};

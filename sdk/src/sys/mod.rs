@@ -10,6 +10,8 @@ mod process;
 mod register;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub(crate) mod sampling;
+#[cfg(feature = "bench")]
+pub(crate) mod valgrind;
 
 pub(crate) use clock::Clock;
 #[cfg(target_os = "linux")]
