@@ -213,7 +213,7 @@ fn with_every_slot_taken_it_cannot_measure_and_leaks_nothing() {
     let (watches, probe) = (Vec::from_iter(watches), probe());
     (program("atomics").run)(2 * BRIEFLY);
     let why = obstacle_of(&probe.stop());
-    let reasons = ["slots", "only", "CPU", "before any line"];
+    let reasons = ["slots", "only", "CPU", "stopped before"];
     assert!(reasons.iter().any(|reason| why.contains(reason)), "{why}");
     drop(watches);
     assert_eq!(perfscope_tests::perf_descriptors(), before);

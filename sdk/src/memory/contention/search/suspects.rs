@@ -246,9 +246,9 @@ impl Suspects {
             because(&cause, "keep it busy for a few tenths of a second")
         } else if let Some(obstacle) = self.parallelism.obstacle() {
             Some(obstacle)
-        } else if self.unexamined > 0 && self.conclusive + self.inconclusive == 0 {
+        } else if self.unexamined > 2 * (self.conclusive + self.inconclusive) {
             because(
-                "the probe stopped before any line was examined",
+                "the probe stopped before most busy lines were examined",
                 "run for longer",
             )
         } else if self.starved == 0 && self.inconclusive <= 2 * self.conclusive {
