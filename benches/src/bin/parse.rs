@@ -39,7 +39,10 @@ fn main() -> perfscope::Result<()> {
         race.add(title, repeat(move || black_box(&list).parse::<Events>()));
     }
     let event: Event = "L1-dcache-load-misses:u".parse()?;
-    race.add("printing a name", repeat(|| black_box(&event).to_string()));
+    race.add(
+        "printing a name",
+        repeat(move || black_box(&event).to_string()),
+    );
 
     let timings = race.run();
     println!("{timings}");
