@@ -5,7 +5,7 @@ use once_cell::race::OnceBox;
 use super::column::Column;
 use super::refusal::Refusal;
 use crate::config::debug;
-use crate::event::Class;
+use crate::event::{Class, Timer};
 use crate::sys::{self, Descriptor};
 use crate::{Error, ErrorKind, Event, Scope, Source};
 
@@ -146,28 +146,36 @@ pub(crate) enum Accounted {
     ContextSwitches,
     MinorFaults,
     MajorFaults,
+    Wall,
+    UserTime,
+    SystemTime,
 }
 
 impl Accounted {
-    const ALL: [(Self, &str); 5] = [
+    const ALL: [(Self, &str); 8] = [
         (Self::TaskClock, "task-clock"),
         (Self::PageFaults, "page-faults"),
         (Self::ContextSwitches, "context-switches"),
         (Self::MinorFaults, "minor-faults"),
         (Self::MajorFaults, "major-faults"),
+        (Self::Wall, "duration_time"),
+        (Self::UserTime, "user_time"),
+        (Self::SystemTime, "system_time"),
     ];
 
     pub fn event(self) -> &'static Event {
-        static EVENTS: OnceBox<[Event; 5]> = OnceBox::new();
+        static EVENTS: OnceBox<[Event; 8]> = OnceBox::new();
         let parse = |(_, name): (Self, &str)| name.parse().expect("a generic name");
         &EVENTS.get_or_init(|| Box::new(Self::ALL.map(parse)))[self as usize]
     }
 
     pub fn of(event: &Event) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .map(|&(kind, _)| kind)
-            .find(|kind| kind.event() == event)
+        match event.timer() {
+            Some(Timer::Wall) => Some(Self::Wall),
+            Some(Timer::User) => Some(Self::UserTime),
+            Some(Timer::System) => Some(Self::SystemTime),
+            None => (Self::ALL.iter().map(|&(kind, _)| kind)).find(|kind| kind.event() == event),
+        }
     }
 
     pub fn read(self, scope: Scope) -> Option<u64> {
@@ -178,6 +186,9 @@ impl Accounted {
             Self::ContextSwitches => Some(usage()?.switches),
             Self::MinorFaults => Some(usage()?.minor_faults),
             Self::MajorFaults => Some(usage()?.major_faults),
+            Self::Wall => Some(sys::Clock::get().now()),
+            Self::UserTime => Some(usage()?.user_nanos),
+            Self::SystemTime => Some(usage()?.system_nanos),
         }
     }
 }
@@ -191,11 +202,14 @@ pub(super) fn without_descriptor(event: &Event, why: Error) -> (Option<Accounted
         debug!("{event}: unavailable: {}", why.cause());
         return (None, Column::new(event, Err(why)));
     };
-    let source = if kind == Accounted::TaskClock {
-        Source::CpuClock
-    } else {
-        Source::Rusage
+    let source = match kind {
+        Accounted::TaskClock => Source::CpuClock,
+        Accounted::Wall => Source::WallClock,
+        _ => Source::Rusage,
     };
+    if event.timer().is_some() {
+        return (Some(kind), Column::new(event, Ok(source)));
+    }
     debug!("{event}: falling back to {source}: {}", why.cause());
     (
         Some(kind),

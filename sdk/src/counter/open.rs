@@ -27,6 +27,9 @@ pub(crate) fn open(
     if config::mode() == Mode::Off {
         return Err(Refusal::Off);
     }
+    if event.timer().is_some() {
+        return Err(Refusal::Errno(libc::EOPNOTSUPP));
+    }
     if config::is_logged(Level::Trace) {
         trace_attr(event, attr);
     }

@@ -26,6 +26,8 @@ pub(crate) struct Usage {
     pub minor_faults: u64,
     pub major_faults: u64,
     pub switches: u64,
+    pub user_nanos: u64,
+    pub system_nanos: u64,
 }
 
 impl Usage {

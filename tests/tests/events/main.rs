@@ -9,6 +9,7 @@ mod machines;
 mod metrics;
 mod pmu;
 mod round_trip;
+mod timers;
 mod tools;
 mod work;
 

@@ -46,10 +46,14 @@ pub(crate) fn usage(scope: Scope) -> Option<Usage> {
         let mut usage: libc::rusage = mem::zeroed();
         (libc::getrusage(who, &mut usage), usage)
     };
+    let nanos =
+        |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000;
     (status == 0).then(|| Usage {
         minor_faults: usage.ru_minflt as u64,
         major_faults: usage.ru_majflt as u64,
         switches: usage.ru_nvcsw as u64 + usage.ru_nivcsw as u64,
+        user_nanos: nanos(usage.ru_utime),
+        system_nanos: nanos(usage.ru_stime),
     })
 }
 
