@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::counter::{Column, Coverage, look_up};
-use crate::region::{Buckets, ColumnId, Count, SlowCall, Tally, highest_in};
+use crate::region::{Buckets, ColumnId, Count, RegionSnapshot, SlowCall, Tally, highest_in};
 use crate::{Error, ErrorKind, Reading, Source, Value};
 
 /// One event in one tally, which different threads may have counted in different columns.
@@ -51,6 +51,18 @@ impl Report {
             }
         }
         columns
+    }
+
+    /// The names of the counted columns, and then of those that nothing counted.
+    pub(crate) fn asked_events(&self) -> Vec<&str> {
+        let counted = self.counted_columns().into_iter();
+        let mut events: Vec<&str> = counted.map(|column| &*column.asked).collect();
+        for (_, column) in self.used_columns() {
+            if column.source.is_err() && !events.contains(&&*column.asked) {
+                events.push(&column.asked);
+            }
+        }
+        events
     }
 
     pub(crate) fn figures<'a>(
@@ -196,8 +208,18 @@ impl Figures<'_> {
     }
 }
 
+impl RegionSnapshot {
+    /// One histogram for each column that has any.
+    pub(crate) fn histograms(&self) -> impl Iterator<Item = (ColumnId, Buckets)> {
+        let mut columns: Vec<_> = self.distributions.iter().map(|&(id, _)| id).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        (columns.into_iter()).map(|id| (id, sum_buckets(&self.distributions, &[id])))
+    }
+}
+
 /// The histograms of `columns` as one.
-pub(crate) fn sum_buckets(distributions: &[(ColumnId, Buckets)], columns: &[ColumnId]) -> Buckets {
+pub(super) fn sum_buckets(distributions: &[(ColumnId, Buckets)], columns: &[ColumnId]) -> Buckets {
     let mut sum = Vec::new();
     for (_, buckets) in distributions.iter().filter(|(id, _)| columns.contains(id)) {
         sum.extend(buckets);

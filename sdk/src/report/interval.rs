@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::figures::sum_buckets;
 use super::{Report, Runs};
-use crate::region::{Count, PathId, RegionSnapshot, Snapshot, Tally, ThreadSnapshot, highest_in};
+use crate::region::{
+    Count, Path, PathId, RegionSnapshot, SlowCall, Snapshot, Tally, ThreadSnapshot, highest_in,
+};
 
 impl Report {
     /// The calls that finished after `earlier` was made. Unlike [`reset`](crate::reset), this takes
@@ -37,17 +39,19 @@ impl Report {
             is_interval: true,
             ..Runs::clone(&self.runs)
         };
-        let snapshot = subtract(&self.snapshot, &earlier.snapshot);
+        let earlier = std::cmp::min_by_key(self, earlier, |report| report.elapsed());
+        let snapshot = subtract(&self.snapshot, &earlier.snapshot).pruned();
         Self::new(Arc::new(snapshot), Arc::new(runs), self.thread)
     }
 }
 
-/// A process only ever adds to its tables, so an index means the same in both.
+/// A process only ever adds columns, so their indexes mean the same in both.
 fn subtract(later: &Snapshot, earlier: &Snapshot) -> Snapshot {
     let mut rest = later.clone();
     rest.elapsed = later.elapsed.saturating_sub(earlier.elapsed);
-    for (region, earlier) in rest.regions.iter_mut().zip(&earlier.regions) {
-        subtract_region(region, earlier);
+    let (regions, paths) = places_in(later, earlier);
+    for (id, earlier) in regions.into_iter().zip(&earlier.regions) {
+        id.inspect(|&id| subtract_region(&mut rest.regions[id as usize], earlier));
     }
     for call in rest
         .regions
@@ -57,8 +61,10 @@ fn subtract(later: &Snapshot, earlier: &Snapshot) -> Snapshot {
         call.start = call.start.saturating_sub(earlier.elapsed);
     }
 
-    let mut threads: Vec<_> = later.threads.iter().map(|t| Remainder::new(t)).collect();
-    for old in earlier.threads.iter().map(|thread| Remainder::new(thread)) {
+    let threads = later.threads.iter().map(|new| Remainder::new(new, Some));
+    let mut threads: Vec<_> = threads.collect();
+    for old in &earlier.threads {
+        let old = Remainder::new(old, |path| paths[path as usize]);
         // The kernel reuses ids, and a thread that ended long ago is now part of thread 0.
         let same = threads.iter().position(|new| new.continues(&old));
         if let Some(at) = same.or_else(|| threads.iter().position(|new| new.thread.id == 0)) {
@@ -69,13 +75,38 @@ fn subtract(later: &Snapshot, earlier: &Snapshot) -> Snapshot {
     rest
 }
 
+/// The index in `later` of each region and each path of `earlier`.
+fn places_in(later: &Snapshot, earlier: &Snapshot) -> (Vec<Option<u32>>, Vec<Option<PathId>>) {
+    let names = later.regions.iter().map(|region| &region.name);
+    let by_name: FxHashMap<_, _> = names.zip(0..).collect();
+    let region = |region: &RegionSnapshot| by_name.get(&region.name).copied();
+    let regions: Vec<_> = earlier.regions.iter().map(region).collect();
+
+    let path_ids: FxHashMap<_, _> = later.paths.iter().zip(0..).collect();
+    let mut paths: Vec<Option<PathId>> = Vec::with_capacity(earlier.paths.len());
+    for path in &earlier.paths {
+        let moved = || {
+            let parent = match path.parent {
+                Some(parent) => Some(paths[parent as usize]?),
+                None => None,
+            };
+            let region = regions[path.region as usize]?;
+            path_ids
+                .get(&Path {
+                    parent,
+                    region,
+                    ..*path
+                })
+                .copied()
+        };
+        paths.push(moved());
+    }
+    (regions, paths)
+}
+
 fn subtract_region(region: &mut RegionSnapshot, earlier: &RegionSnapshot) {
-    let mut columns: Vec<_> = region.distributions.iter().map(|(id, _)| *id).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    let rest = columns.into_iter().map(|column| {
-        let [mut buckets, old] =
-            [&*region, earlier].map(|side| sum_buckets(&side.distributions, &[column]));
+    let rest = region.histograms().map(|(column, mut buckets)| {
+        let old = sum_buckets(&earlier.distributions, &[column]);
         buckets.retain_mut(|(bucket, calls)| {
             let found = old.binary_search_by_key(bucket, |&(bucket, _)| bucket);
             *calls = calls.saturating_sub(found.map_or(0, |at| old[at].1));
@@ -84,9 +115,8 @@ fn subtract_region(region: &mut RegionSnapshot, earlier: &RegionSnapshot) {
         (column, buckets)
     });
     region.distributions = rest.collect();
-    region
-        .slowest
-        .retain(|call| !earlier.slowest.contains(call));
+    let is_same = |a: &SlowCall, b: &SlowCall| (a.start, a.thread) == (b.start, b.thread);
+    (region.slowest).retain(|call| !earlier.slowest.iter().any(|old| is_same(old, call)));
 }
 
 /// A thread's tallies, one for each path, less what has been subtracted.
@@ -96,10 +126,10 @@ struct Remainder<'a> {
 }
 
 impl<'a> Remainder<'a> {
-    fn new(thread: &'a ThreadSnapshot) -> Self {
+    fn new(thread: &'a ThreadSnapshot, place: impl Fn(PathId) -> Option<PathId>) -> Self {
         let mut tallies = FxHashMap::<PathId, Tally>::default();
         for (path, tally) in &thread.tallies {
-            tallies.entry(*path).or_default().merge(tally);
+            place(*path).inspect(|&path| tallies.entry(path).or_default().merge(tally));
         }
         Self { thread, tallies }
     }

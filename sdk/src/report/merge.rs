@@ -64,10 +64,11 @@ struct MergedThread {
 
 impl Merger {
     fn add(&mut self, report: &Report) -> Result<()> {
-        let more = report.own_snapshot();
+        let report = report.detached();
+        let more = &report.snapshot;
         let columns: Vec<_> = more.columns.iter().map(|c| self.column_id(c)).collect();
         let regions: Vec<_> = more.regions.iter().map(|r| self.region_id(r)).collect();
-        self.bounds.admit(&more, |id| regions[id] as usize)?;
+        self.bounds.admit(more, |id| regions[id] as usize)?;
 
         for (region, &id) in more.regions.iter().zip(&regions) {
             add_region(&mut self.sum.regions[id as usize], region, &columns);

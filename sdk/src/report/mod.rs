@@ -7,6 +7,7 @@ mod interval;
 mod merge;
 mod names;
 mod notes;
+mod prune;
 mod region;
 mod sheet;
 mod slow;
@@ -52,7 +53,11 @@ pub fn report() -> Report {
         whole_of: Some(std::process::id()),
         ..Runs::default()
     };
-    Report::new(Arc::new(crate::region::snapshot()), Arc::new(runs), None)
+    Report::new(
+        Arc::new(crate::region::snapshot().pruned()),
+        Arc::new(runs),
+        None,
+    )
 }
 
 /// What [`report`] found. It prints as a call tree, with a table for each event.
@@ -132,12 +137,13 @@ impl Report {
 
     /// Each region that has a finished call, over all its callers.
     pub fn regions(&self) -> impl Iterator<Item = Region<'_>> {
-        let called = self
-            .totals
-            .iter()
-            .enumerate()
-            .filter(|(_, tally)| tally.calls > 0);
-        called.map(|(id, tally)| Region::new(self, id, tally))
+        self.all_regions().filter(|region| region.calls() > 0)
+    }
+
+    /// Each of the snapshot's regions.
+    pub(crate) fn all_regions(&self) -> impl Iterator<Item = Region<'_>> {
+        let totals = self.totals.iter().enumerate();
+        totals.map(|(id, tally)| Region::new(self, id, tally))
     }
 
     /// The top of the call tree, costliest first.
@@ -191,17 +197,21 @@ impl Report {
         Scope::Thread
     }
 
-    /// The snapshot, without what is not of the thread that the report is narrowed to.
-    pub(crate) fn own_snapshot(&self) -> Cow<'_, Snapshot> {
+    /// The report, holding nothing but what it shows of the thread that it is narrowed to.
+    pub(crate) fn detached(&self) -> Cow<'_, Self> {
         let Some(thread) = self.thread else {
-            return Cow::Borrowed(&self.snapshot);
+            return Cow::Borrowed(self);
         };
         let mut own = Snapshot::clone(&self.snapshot);
         own.threads = vec![own.threads.swap_remove(thread)];
         for region in &mut own.regions {
             (region.distributions, region.slowest) = Default::default();
         }
-        Cow::Owned(own)
+        let runs = Runs {
+            whole_of: None,
+            ..Runs::clone(&self.runs)
+        };
+        Cow::Owned(Self::new(Arc::new(own.pruned()), Arc::new(runs), None))
     }
 
     /// The metrics of every list of events that a region counted.

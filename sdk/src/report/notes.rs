@@ -75,10 +75,8 @@ impl Report {
             .filter(|column| column.asked != "task-clock")
         {
             let all = self
-                .snapshot
-                .threads
-                .iter()
-                .flat_map(|thread| &thread.overheads);
+                .threads()
+                .flat_map(|thread| &self.snapshot.threads[thread.index].overheads);
             let same = all.filter(|overhead| self.column(overhead.column).name == column.name);
             let Some(worst) = same
                 .max_by_key(|overhead| overhead.caller)

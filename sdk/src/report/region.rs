@@ -267,6 +267,16 @@ impl<'a> Node<'a> {
         self.place().is_recursive
     }
 
+    /// What follows its name in a table.
+    pub(crate) fn mark(&self) -> &'static str {
+        match self.calls() {
+            0 => " (open)",
+            _ if self.is_recursive() => " (recursive)*",
+            _ if self.is_only_place() => "",
+            _ => "*",
+        }
+    }
+
     /// Whether all calls of its region are here.
     pub(crate) fn is_only_place(&self) -> bool {
         self.calls() == self.report.totals[self.id].calls

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Node, Report};
 use crate::counter::{Column, WALL};
-use crate::text;
+use crate::text::{self, Rows};
 
 /// How many regions have their slowest calls explained.
 const TAILS_SHOWN: usize = 5;
@@ -24,7 +24,7 @@ pub(crate) struct Block {
     /// Empty for a metric, which has one column.
     pub title: String,
     pub headers: Vec<String>,
-    pub rows: Vec<Vec<String>>,
+    pub rows: Rows,
 }
 
 impl<'a> Sheet<'a> {
@@ -32,7 +32,7 @@ impl<'a> Sheet<'a> {
         let nodes: Vec<Node> = report.nodes().collect();
         let mut blocks = event_blocks(&report.counted_columns(), &nodes);
         blocks.extend(metric_blocks(&nodes));
-        blocks.retain(|block| block.rows.iter().any(|row| !row.is_empty()));
+        blocks.retain(|block| block.rows.iter().flatten().next().is_some());
         Self {
             report,
             nodes,
@@ -43,13 +43,7 @@ impl<'a> Sheet<'a> {
 
     /// A node's name, and the mark that follows it.
     pub fn label(&self, node: &Node) -> (&'a str, &'static str) {
-        let mark = match node.calls() {
-            0 => " (open)",
-            _ if node.is_recursive() => " (recursive)*",
-            _ if node.is_only_place() => "",
-            _ => "*",
-        };
-        (self.short_names[node.id], mark)
+        (self.short_names[node.id], node.mark())
     }
 
     /// The nodes that have a cell in one of `blocks`, and those around them, each with those cells.
@@ -60,15 +54,15 @@ impl<'a> Sheet<'a> {
         let mut shown = Vec::new();
         let mut wanted_above = 0;
         for (at, node) in self.nodes.iter().enumerate().rev() {
-            if node.depth() < wanted_above || blocks.iter().any(|b| !b.rows[at].is_empty()) {
+            if node.depth() < wanted_above || blocks.iter().any(|b| b.rows.has_cells(at)) {
                 wanted_above = node.depth();
                 shown.push(at);
             }
         }
         shown.into_iter().rev().map(move |at| {
             let cells = blocks.iter().flat_map(move |block| {
-                let cell = move |column| block.rows[at].get(column).map_or("", String::as_str);
-                (0..block.headers.len()).map(cell)
+                let padded = block.rows.row(at).chain(std::iter::repeat(""));
+                padded.take(block.headers.len())
             });
             (&self.nodes[at], cells)
         })
@@ -99,7 +93,7 @@ impl<'a> Sheet<'a> {
         let marks = [
             (
                 cells().any(|cell| cell.starts_with('~')),
-                "~ is an estimate, as the event shared a counter; such calls are left out of p50, p99 and max.",
+                "~ is an estimate from the calls or moments that were counted. Only calls that were counted throughout are in p50, p99 and max.",
             ),
             (
                 cells().any(|cell| cell.starts_with('≥')),
@@ -198,10 +192,12 @@ fn metric_blocks(nodes: &[Node]) -> Vec<Block> {
                 .iter()
                 .position(|block| block.headers[0] == ratio.name());
             let known = known.unwrap_or_else(|| {
-                blocks.push(Block::new("", &[ratio.name()], nodes, |_| Vec::new()));
+                blocks.push(Block::new("", &[ratio.name()], &[], |_| Vec::new()));
                 blocks.len() - 1
             });
-            blocks[known].rows[at].push(ratio.to_string());
+            let rows = &mut blocks[known].rows;
+            (rows.len()..at).for_each(|_| rows.end_row());
+            rows.push([ratio.to_string()]);
         }
     }
     blocks
@@ -214,14 +210,14 @@ impl Block {
         nodes: &[Node],
         cells: impl Fn(&Node) -> Vec<String>,
     ) -> Self {
-        let row = |node: &Node| match node.calls() {
-            0 => Vec::new(),
-            _ => cells(node),
-        };
+        let mut rows = Rows::default();
+        for node in nodes {
+            rows.push((node.calls() > 0).then(|| cells(node)).unwrap_or_default());
+        }
         Self {
             title: text::escape(title).into_owned(),
             headers: headers.iter().map(|&header| header.to_owned()).collect(),
-            rows: nodes.iter().map(row).collect(),
+            rows,
         }
     }
 }

@@ -118,7 +118,7 @@ impl Tail<'_> {
     /// The nanoseconds that they lost against the median, if they stand out from it.
     pub(super) fn excess(&self) -> Option<f64> {
         let (slow, typical) = self.beside_median(WALL)?;
-        (slow >= NOTABLE * typical).then(|| (slow - typical) * self.calls.len() as f64)
+        (slow >= NOTABLE * typical).then_some((slow - typical) * self.calls.len() as f64)
     }
 
     fn mean_of(&self, figures: &Figures) -> Option<f64> {

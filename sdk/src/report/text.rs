@@ -1,6 +1,8 @@
 //! A report as tables that fit a terminal.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::iter::once;
 
 use super::sheet::{Block, Sheet};
 use super::{Node, Report};
@@ -20,16 +22,20 @@ impl fmt::Display for Report {
         let Some(name_room) = labels.max() else {
             return Ok(());
         };
-        let mut rest = &sheet.blocks[..];
-        while !rest.is_empty() {
+        let measured: Vec<_> = sheet.blocks.iter().map(Measured::new).collect();
+        let mut first = 0;
+        while first < measured.len() {
             let mut used = name_room.min(NAME_ROOM);
-            let fitting = rest.iter().take_while(|block| {
+            let fitting = measured[first..].iter().take_while(|block| {
                 used += block.width();
                 used <= width
             });
-            let (beside, later) = rest.split_at(fitting.count().max(1));
-            write_table(f, &sheet, beside, width)?;
-            rest = later;
+            let beside = first..first + fitting.count().max(1);
+            first = beside.end;
+            let rows = sheet.rows(&sheet.blocks[beside.clone()]);
+            let rows = rows
+                .map(|(node, cells)| once(label(&sheet, node).into()).chain(cells.map(Cow::from)));
+            write_table(f, &measured[beside], rows, width)?;
         }
 
         writeln!(f)?;
@@ -55,68 +61,56 @@ fn label(sheet: &Sheet, node: &Node) -> String {
     label + name + mark
 }
 
-impl Block {
-    /// The cells of each column, the header first.
-    fn widths(&self) -> impl Iterator<Item = usize> {
-        (0..self.headers.len()).map(|at| {
-            let cells = self.rows.iter().filter_map(|row| row.get(at));
-            cells
-                .chain([&self.headers[at]])
-                .map(|cell| cell.width())
-                .max()
-                .unwrap_or(0)
-        })
+/// A block, with the width of each of its columns.
+struct Measured<'a> {
+    block: &'a Block,
+    widths: Vec<usize>,
+}
+
+impl<'a> Measured<'a> {
+    fn new(block: &'a Block) -> Self {
+        let widths = block.headers.iter().map(|header| header.width()).collect();
+        let mut measured = Self { block, widths };
+        for row in block.rows.iter() {
+            for (cell, width) in row.zip(&mut measured.widths) {
+                *width = text::width(cell).max(*width);
+            }
+        }
+        // A long title widens the first column.
+        measured.widths[0] += (block.title.width() + Table::GAP).saturating_sub(measured.width());
+        measured
     }
 
     /// With the gap before it.
     fn width(&self) -> usize {
-        self.widths()
-            .map(|width| width + Table::GAP)
-            .sum::<usize>()
-            .max(self.title.width() + Table::GAP)
+        self.widths.iter().map(|width| width + Table::GAP).sum()
     }
 }
 
-fn write_table(
+fn write_table<'a>(
     f: &mut fmt::Formatter,
-    sheet: &Sheet,
-    blocks: &[Block],
+    blocks: &[Measured],
+    rows: impl Iterator<Item = impl Iterator<Item = Cow<'a, str>>>,
     width: usize,
 ) -> fmt::Result {
-    let numbers = blocks
-        .iter()
-        .flat_map(|block| &block.headers)
-        .map(|_| Align::Right);
-    let mut table = Table::new(std::iter::once(Align::Left).chain(numbers));
-    let mut headers = vec!["region".to_owned()];
-    for block in blocks {
-        // A long title widens its block's first column.
-        let cells: usize = block.widths().map(|width| width + Table::GAP).sum();
-        let first = block.widths().next().unwrap_or(0) + block.width() - cells;
-        headers.extend(
-            block
-                .headers
-                .iter()
-                .enumerate()
-                .map(|(at, header)| match at {
-                    0 => " ".repeat(first - header.width()) + header,
-                    _ => header.clone(),
-                }),
-        );
-    }
-    table.row(headers);
-    for (node, cells) in sheet.rows(blocks) {
-        table.row(std::iter::once(label(sheet, node)).chain(cells.map(str::to_owned)));
-    }
+    let columns = || {
+        blocks
+            .iter()
+            .flat_map(|own| own.block.headers.iter().zip(&own.widths))
+    };
+    let mut table = Table::new(once(Align::Left).chain(columns().map(|_| Align::Right)));
+    let headers = columns().map(|(header, width)| " ".repeat(width - header.width()) + header);
+    table.row(once("region".to_owned()).chain(headers));
+    rows.for_each(|row| table.row(row));
     table.fit(width);
 
     let mut titles = " ".repeat(
         table
             .width()
-            .saturating_sub(blocks.iter().map(Block::width).sum()),
+            .saturating_sub(blocks.iter().map(Measured::width).sum()),
     );
-    for block in blocks {
-        let rule = block.width() - Table::GAP - block.title.width();
+    for own @ Measured { block, .. } in blocks {
+        let rule = own.width() - Table::GAP - block.title.width();
         let (space, line) = if block.title.is_empty() {
             (rule, 0)
         } else {

@@ -1,19 +1,22 @@
 //! The report at exit.
 
-use std::io::Write;
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
+
 use crate::append_only::AppendOnly;
 use crate::sys::{self, Generation};
-use crate::{Result, config, export, report};
+use crate::{Format, Result, config, report};
+
+/// Ends a recording, and leaves it in the file that it is given.
+type Finish = Box<dyn FnOnce(&Path) -> Result<()> + Send>;
 
 struct Destination {
     path: PathBuf,
     generation: Generation,
-    /// Where the format is a profile's.
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
-    sampler: Option<parking_lot::Mutex<Option<Result<crate::Sampler>>>>,
+    /// Where the file is for a profile or a timeline, and not for the report.
+    recording: Option<Mutex<Option<Finish>>>,
 }
 
 static DESTINATIONS: AppendOnly<Destination> = AppendOnly::new();
@@ -22,6 +25,9 @@ static DESTINATIONS: AppendOnly<Destination> = AppendOnly::new();
 ///
 /// `destination` is `stderr` or a path, whose ending picks the format. `%p` in it stands for the
 /// process's id; without that, a forked child leaves the file to its parent.
+///
+/// Besides each [`Format`], the ending may be one of a sampled profile (`.data`, `.pb.gz`,
+/// `.folded`) or of a timeline (`.pftrace`), with that feature. Recording then starts at once.
 ///
 /// ```
 /// perfscope::report_at_exit("stderr");
@@ -43,15 +49,53 @@ pub fn report_at_exit(destination: impl AsRef<Path>) {
         return;
     }
     let destination = Destination {
-        #[cfg(all(feature = "sampling", target_os = "linux"))]
-        sampler: export::profile::is_profile_path(&path)
-            .then(|| Some(crate::Sampler::start()).into()),
+        recording: start_recording(&path).map(|finish| Some(finish).into()),
         path,
         generation: Generation::current(),
     };
     if DESTINATIONS.push(destination) == 0 {
         sys::at_exit(write_all);
     }
+}
+
+fn start_recording(path: &Path) -> Option<Finish> {
+    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    if crate::export::profile::is_profile_path(path) {
+        let sampler = crate::Sampler::start();
+        return Some(Box::new(|path| sampler?.stop().save(path)));
+    }
+    let ending = path.extension()?.to_ascii_lowercase();
+    (ending == "pftrace" || ending == "perfetto-trace").then(|| start_timeline(path))
+}
+
+#[cfg(feature = "timeline")]
+fn start_timeline(path: &Path) -> Finish {
+    let timeline = crate::Timeline::start(with_process_id(path).as_deref().unwrap_or(path));
+    Box::new(|path| {
+        if let dropped @ 1.. = timeline?.stop()?.dropped {
+            config::complain(format_args!("{} lacks {dropped} calls", path.display()));
+        }
+        Ok(())
+    })
+}
+
+#[cfg(not(feature = "timeline"))]
+fn start_timeline(_: &Path) -> Finish {
+    let error = crate::Error::new(
+        crate::ErrorKind::Unsupported,
+        "this program has no timeline",
+    );
+    Box::new(|path| {
+        Err(error
+            .about(path.display())
+            .with_cure("build it with perfscope's feature `timeline`"))
+    })
+}
+
+/// None if `path` has no `%p`.
+fn with_process_id(path: &Path) -> Option<PathBuf> {
+    let path = path.to_str().filter(|path| path.contains("%p"))?;
+    Some(path.replace("%p", &std::process::id().to_string()).into())
 }
 
 fn is_stderr(path: &Path) -> bool {
@@ -70,34 +114,28 @@ extern "C" fn write_all() {
 
 impl Destination {
     fn write(&self) -> Result<()> {
-        let own = self.path.to_str().filter(|path| path.contains("%p"));
-        let own =
-            own.map(|path| PathBuf::from(path.replace("%p", &std::process::id().to_string())));
-        #[cfg(all(feature = "sampling", target_os = "linux"))]
-        if let Some(sampler) = &self.sampler {
-            // A forked child has no sampler of its own.
-            let sampler = self
-                .generation
-                .is_current()
-                .then(|| sampler.lock().take())
-                .flatten();
-            return sampler.map_or(Ok(()), |sampler| {
-                sampler?.stop().save(own.as_ref().unwrap_or(&self.path))
-            });
+        let own = with_process_id(&self.path);
+        let path = own.as_ref().unwrap_or(&self.path);
+        let is_child = !self.generation.is_current();
+        if let Some(recording) = &self.recording {
+            // A forked child has no recording of its own.
+            let finish = (!is_child).then(|| recording.lock().take()).flatten();
+            return finish.map_or(Ok(()), |finish| finish(path));
         }
         let report = report();
-        let is_idle_child = !self.generation.is_current() && report.roots().next().is_none();
-        if is_idle_child {
-            Ok(())
-        } else if is_stderr(&self.path) {
-            sys::write_stderr(&report.to_string());
-            Ok(())
-        } else if own.is_some() || self.generation.is_current() {
-            export::write_atomically(own.as_ref().unwrap_or(&self.path), |file| {
-                write!(file, "{report}")
-            })
-        } else {
-            Ok(())
+        if is_child && report.roots().next().is_none() {
+            return Ok(());
         }
+        if is_stderr(path) {
+            sys::write_stderr(&report.to_string());
+        } else if own.is_some() || !is_child {
+            // The run cannot be had again, so a mistyped ending must not lose it.
+            let format = Format::of(path).unwrap_or_else(|error| {
+                config::complain(format_args!("{error}; written as text"));
+                Format::Text
+            });
+            report.save_as(format, path)?;
+        }
+        Ok(())
     }
 }

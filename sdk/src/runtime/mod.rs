@@ -1,10 +1,14 @@
-//! The environment, and what is written when the program ends.
+//! The environment, the timeline's writer, and what is written when the program ends.
 
 mod exit;
+#[cfg(feature = "timeline")]
+mod timeline;
 
 use std::sync::atomic::{AtomicU32, Ordering::Acquire, Ordering::Release};
 
 pub use exit::report_at_exit;
+#[cfg(feature = "timeline")]
+pub use timeline::{Timeline, TimelineCalls};
 
 use crate::{config, region};
 

@@ -12,6 +12,10 @@ mod register;
 pub(crate) mod sampling;
 #[cfg(feature = "bench")]
 pub(crate) mod valgrind;
+#[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
+mod spawn;
+#[cfg(feature = "timeline")]
+mod uncached;
 
 pub(crate) use clock::Clock;
 #[cfg(target_os = "linux")]
@@ -19,6 +23,10 @@ pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use other::*;
 pub(crate) use process::*;
+#[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
+pub(crate) use spawn::spawn_without_signals;
+#[cfg(feature = "timeline")]
+pub(crate) use uncached::open_past_cache;
 
 /// What `getrusage` counts.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,6 +2,7 @@
 
 mod cells;
 mod number;
+mod rows;
 mod table;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use std::fmt;
 
 pub(crate) use cells::{csv, markdown, markdown_code};
 pub(crate) use number::{count, duration, percent, ratio};
+pub(crate) use rows::Rows;
 pub(crate) use table::{Align, Table};
 pub(crate) use unicode_width::UnicodeWidthStr;
 
@@ -21,11 +23,25 @@ pub(crate) fn line_width() -> usize {
         .max(40)
 }
 
+/// Nearly all text is, and is then as wide as it is long.
+fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+}
+
+/// How many columns of a terminal `text` takes.
+pub(crate) fn width(text: &str) -> usize {
+    if is_printable_ascii(text) {
+        text.len()
+    } else {
+        text.width()
+    }
+}
+
 /// Spells out whatever could move the cursor, end a line or reorder one.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
     let is_active =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
+    if is_printable_ascii(text) || !text.contains(is_active) {
         return text.into();
     }
     let mut escaped = String::new();

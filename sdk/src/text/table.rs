@@ -5,7 +5,7 @@ use std::fmt;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::escape;
+use super::{Rows, escape};
 
 /// Text is never cut to less than this.
 const NARROWEST: usize = 12;
@@ -23,7 +23,7 @@ pub(crate) enum Align {
 pub(crate) struct Table {
     aligns: Vec<Align>,
     widths: Vec<usize>,
-    rows: Vec<Vec<String>>,
+    rows: Rows,
 }
 
 impl Table {
@@ -35,26 +35,18 @@ impl Table {
         Self {
             widths: vec![0; aligns.len()],
             aligns,
-            rows: Vec::new(),
+            rows: Rows::default(),
         }
     }
 
     /// Adds a row. One with no cells is a blank line.
-    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
-        let cells = cells
-            .into_iter()
-            .zip(&mut self.widths)
-            .map(|(cell, width)| {
-                let cell = cell.into();
-                let cell = if let Cow::Owned(escaped) = escape(&cell) {
-                    escaped
-                } else {
-                    cell
-                };
-                *width = cell.width().max(*width);
-                cell
-            });
-        self.rows.push(cells.collect());
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+        for (cell, width) in cells.into_iter().zip(&mut self.widths) {
+            let cell = escape(cell.as_ref());
+            *width = super::width(&cell).max(*width);
+            self.rows.push_cell(&cell);
+        }
+        self.rows.end_row();
     }
 
     pub fn width(&self) -> usize {
@@ -87,12 +79,12 @@ impl Table {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = String::new();
-        for row in &self.rows {
+        for row in self.rows.iter() {
             line.clear();
             // Spaces are written only once a cell follows them.
             let mut owed = 0;
-            for ((cell, &width), align) in row.iter().zip(&self.widths).zip(&self.aligns) {
-                let (cell, padding) = match width.checked_sub(cell.width()) {
+            for ((cell, &width), align) in row.zip(&self.widths).zip(&self.aligns) {
+                let (cell, padding) = match width.checked_sub(super::width(cell)) {
                     Some(padding) => (Cow::from(cell), padding),
                     None => {
                         let cell = cut(cell, width);

@@ -35,13 +35,19 @@ impl Span<'_> {
         record::polls_and_suspended(self.header, self.record)
     }
 
-    /// Its counted columns: wall time, CPU time, faults, switches, then any others.
+    /// The columns of its CPU time, faults and switches.
     #[inline]
-    pub fn samples(&self) -> impl Iterator<Item = (ColumnId, Sample)> {
-        let counted = self.columns[..BASELINE_COLUMNS + self.header.counters()]
-            .iter()
-            .enumerate();
-        counted.map(|(at, &column)| (column, record::sample(self.header, self.record, at)))
+    pub fn baseline(&self) -> [ColumnId; BASELINE_COLUMNS - 1] {
+        let columns = &self.columns[1..BASELINE_COLUMNS];
+        std::array::from_fn(|at| columns[at])
+    }
+
+    /// Its counted columns from `first` on, of wall time, CPU time, faults, switches and any others.
+    #[inline]
+    pub fn samples_from(&self, first: usize) -> impl Iterator<Item = (ColumnId, Sample)> {
+        let sample = |at| record::sample(self.header, self.record, at);
+        (first..BASELINE_COLUMNS + self.header.counters())
+            .map(move |at| (self.columns[at], sample(at)))
     }
 }
 

@@ -1,7 +1,5 @@
 //! This process's clocks, limits, threads and vDSO.
 
-use std::{io, mem, ptr, thread};
-
 use crate::sys::clock_nanos;
 
 /// Nanoseconds on a CPU.
@@ -48,34 +46,6 @@ pub(crate) fn locked_memory_limit() -> usize {
     // SAFETY: writes one `rlimit`. If it fails, the limit is 0.
     unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limit) };
     usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
-}
-
-/// Starts a thread that the host's signals are never delivered to.
-pub(crate) fn spawn_without_signals(
-    name: &str,
-    run: impl FnOnce() + Send + 'static,
-) -> io::Result<thread::JoinHandle<()>> {
-    // SAFETY: zeroes are a valid `sigset_t`, and each call reads or writes only those given.
-    let original = unsafe {
-        let (mut blocked, mut original): (libc::sigset_t, libc::sigset_t) = mem::zeroed();
-        libc::sigfillset(&mut blocked);
-        for fault in [
-            libc::SIGSEGV,
-            libc::SIGBUS,
-            libc::SIGILL,
-            libc::SIGFPE,
-            libc::SIGSYS,
-        ] {
-            libc::sigdelset(&mut blocked, fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut original);
-        original
-    };
-    // A thread is born with its parent's mask.
-    let thread = thread::Builder::new().name(name.to_owned()).spawn(run);
-    // SAFETY: reads the set that the call above wrote.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &original, ptr::null_mut()) };
-    thread
 }
 
 /// The ELF image that the kernel maps into every process.
