@@ -16,6 +16,9 @@
 //! timings.judge("multiply", Target::AtMost(1.0), "divide");
 //! ```
 
+#[cfg(any(feature = "regions", feature = "timeline"))]
+pub mod spans;
+
 use std::fmt;
 use std::hint::black_box;
 use std::time::Duration;

@@ -3,26 +3,20 @@
 use std::error::Error;
 use std::hint::black_box;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{env, fs, io, process, thread};
 
-use fastrace::collector::{Config, Reporter, SpanContext, SpanRecord};
 use hotpath::{Format, HotpathGuard, HotpathGuardBuilder};
 use perf_event::events::Software;
 use perf_event::{Builder, Group};
-use perfscope_benches::{Race, Timings, repeat};
+use perfscope_benches::{Race, Timings, repeat, spans};
 
 pub const PERF_EVENT: &str = "perf-event2, two group reads";
 pub const HOTPATH: &str = "hotpath (wall time only)";
-pub const FASTRACE: &str = "fastrace (wall time only)";
+pub use spans::FASTRACE;
 
 /// Long enough for hotpath's collector, which wakes every 50 ms, to take all of a turn's calls.
 const HOTPATH_DRAIN: Duration = Duration::from_millis(120);
-/// Well below the 10,240 spans past which fastrace drops those of one trace.
-const SPANS_PER_TRACE: u64 = 1000;
-
-static FASTRACE_SPANS: AtomicU64 = AtomicU64::new(0);
 
 pub struct Peers {
     hotpath: HotpathGuard,
@@ -44,8 +38,7 @@ pub fn enter(race: &mut Race) -> Peers {
         thread::sleep(HOTPATH_DRAIN);
     });
 
-    fastrace::set_reporter(CountSpans, Config::default());
-    race.add(FASTRACE, fastrace_turn);
+    spans::enter(race);
 
     match perf_event_turn() {
         Ok(turn) => race.add(PERF_EVENT, turn),
@@ -59,8 +52,7 @@ pub fn enter(race: &mut Race) -> Peers {
 
 impl Peers {
     pub fn check_recorded(self, timings: &Timings) -> Result<(), Box<dyn Error>> {
-        let spans = FASTRACE_SPANS.load(Relaxed);
-        assert_eq!(spans, timings.calls(FASTRACE), "fastrace lost spans");
+        spans::check_recorded(timings);
 
         drop(self.hotpath);
         let report = fs::read_to_string(&self.hotpath_report)?;
@@ -79,31 +71,6 @@ impl Peers {
 #[hotpath::measure]
 fn in_hotpath() {
     black_box(());
-}
-
-#[inline(never)]
-#[fastrace::trace(name = "empty")]
-fn in_fastrace() {
-    black_box(());
-}
-
-fn fastrace_turn(calls: u64) {
-    for done in (0..calls).step_by(SPANS_PER_TRACE as usize) {
-        let root = fastrace::Span::root("root", SpanContext::random());
-        let _parent = root.set_local_parent();
-        repeat(in_fastrace)(SPANS_PER_TRACE.min(calls - done));
-    }
-    fastrace::flush();
-}
-
-/// The cheapest reporter there can be.
-struct CountSpans;
-
-impl Reporter for CountSpans {
-    fn report(&mut self, spans: Vec<SpanRecord>) {
-        let count = spans.iter().filter(|span| span.name == "empty").count();
-        FASTRACE_SPANS.fetch_add(count as u64, Relaxed);
-    }
 }
 
 fn perf_event_turn() -> io::Result<impl FnMut(u64)> {
