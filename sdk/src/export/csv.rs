@@ -8,7 +8,7 @@ use crate::{Reading, Report, Unit, Value, text};
 pub(super) fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
     writeln!(
         out,
-        "region,event,unit,state,calls,total,exclusive,mean,p50,p90,p99,max"
+        "region,event,unit,state,calls,total,exclusive,exclusive_state,mean,p50,p90,p99,max"
     )?;
     let events = report.asked_events();
     for region in report.regions() {
@@ -25,8 +25,8 @@ pub(super) fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
             let (event_name, unit) = (text::csv(total.name()), text::csv(unit));
             write!(out, "{name},{event_name},{unit},{},{calls}", state(&total))?;
 
-            let [sum, exclusive] = [&total, &exclusive].map(|r| Number(amount(r), scale));
-            write!(out, ",{sum},{exclusive},")?;
+            let [sum, own] = [&total, &exclusive].map(|r| Number(amount(r), scale));
+            write!(out, ",{sum},{own},{},", state(&exclusive))?;
             if let Some(sum) = total.estimate() {
                 write!(out, "{}", sum as f64 * scale.unwrap_or(1.0) / calls as f64)?;
             }

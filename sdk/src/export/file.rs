@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::{Error, Result};
 
 /// Has `write` fill a new file beside `path`, which then takes its place. On any failure the old
-/// file is as it was. A pipe or device, which cannot be replaced, is written to directly.
+/// file is as it was. What [`open_in_place`] opens is added to instead.
 pub(crate) fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
@@ -29,10 +29,10 @@ fn replace(
             .and_then(|()| writer.flush())
             .map(|()| writer)
     };
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fill(File::options().write(true).open(path)?).map(drop);
+    if let Some(file) = open_in_place(path)? {
+        return fill(file).map(drop);
     }
+    let old = fs::metadata(path).ok();
     // A link keeps pointing at the file.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let number = DRAFTS.fetch_add(1, Relaxed);
@@ -42,4 +42,29 @@ fn replace(
         .and_then(|()| fill(file)?.get_ref().sync_all())
         .and_then(|()| fs::rename(&draft, &path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Opens what must be neither replaced nor emptied: a pipe, a device, or a file that the process
+/// was handed, such as a log that its output goes to. None for an ordinary file, or no file.
+pub(super) fn open_in_place(path: &Path) -> io::Result<Option<File>> {
+    let Ok(target) = fs::metadata(path) else {
+        return Ok(None);
+    };
+    #[cfg(unix)]
+    {
+        use std::os::{fd::AsFd, unix::fs::MetadataExt};
+        // A copy of the descriptor shares its offset, so that neither overwrites the other.
+        for stream in [io::stdout().as_fd(), io::stderr().as_fd()] {
+            let is_target =
+                |own: fs::Metadata| (own.dev(), own.ino()) == (target.dev(), target.ino());
+            let copy = stream.try_clone_to_owned().map(File::from).ok();
+            if let Some(file) = copy.filter(|file| file.metadata().is_ok_and(is_target)) {
+                return Ok(Some(file));
+            }
+        }
+    }
+    let is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc");
+    (is_descriptor || !target.is_file())
+        .then(|| File::options().append(true).open(path))
+        .transpose()
 }

@@ -141,7 +141,9 @@ impl PrometheusCollector {
                 continue;
             }
             points.extend(point(Family::Total { is_time }, &total));
-            points.extend(point(Family::Exclusive { is_time }, &exclusive));
+            if exclusive.counted().is_some() {
+                points.extend(point(Family::Exclusive { is_time }, &exclusive));
+            }
             if [&column.asked, &column.name]
                 .iter()
                 .any(|name| self.histograms.contains(name))

@@ -14,6 +14,7 @@ pub(crate) struct Figures<'a> {
     count: Count,
     /// Of the whole tally, with the event or without.
     calls: u64,
+    is_interval: bool,
 }
 
 impl Report {
@@ -110,6 +111,7 @@ impl Report {
             source,
             count,
             calls: tally.calls,
+            is_interval: self.runs.is_interval,
         };
         for count in wanted() {
             let column = self.column(count.column);
@@ -128,7 +130,9 @@ impl Report {
 
 impl Figures<'_> {
     pub fn total(&self) -> Reading {
-        if self.count.exclusive > self.count.total && self.count.gaps.is_none() {
+        // An interval's maximum is only a bound, so it may be above a true total.
+        let max = if self.is_interval { 0 } else { self.count.max };
+        if self.count.exclusive.max(max) > self.count.total && self.count.gaps.is_none() {
             let why = "it is part of the total of an outer call of the same region";
             return Reading::unavailable(&self.column.name, Error::new(ErrorKind::NotCounted, why));
         }
@@ -136,7 +140,17 @@ impl Figures<'_> {
     }
 
     pub fn exclusive(&self) -> Reading {
-        self.reading(self.count.exclusive)
+        let mut reading = self.reading(self.count.exclusive);
+        let guessed = self
+            .count
+            .gaps
+            .as_ref()
+            .map_or(0, |gaps| gaps.guessed_exclusive);
+        if let (&Value::Counted(estimate), 1..) = (&reading.value, guessed) {
+            let coverage = self.calls.saturating_sub(guessed) as f64 / self.calls as f64;
+            reading.value = Value::Scaled { estimate, coverage };
+        }
+        reading
     }
 
     /// The reading of `sum`, which is the total or a part of it.

@@ -190,6 +190,7 @@ fn subtract_count(count: &mut Count, old: &Count) {
         take(&mut gaps.partial, old.partial);
         take(&mut gaps.covered, old.covered);
         take(&mut gaps.mixed, old.mixed);
+        take(&mut gaps.guessed_exclusive, old.guessed_exclusive);
     }
     count.gaps.take_if(|gaps| **gaps == Default::default());
 }

@@ -248,7 +248,10 @@ impl Bounds {
                 amount = amount.max(count.total).max(count.exclusive);
                 if let Some(gaps) = &count.gaps {
                     let kinds = [gaps.scaled, gaps.unscheduled, gaps.partial, gaps.mixed];
-                    kinds.into_iter().for_each(&mut add_calls);
+                    kinds
+                        .into_iter()
+                        .chain([gaps.guessed_exclusive])
+                        .for_each(&mut add_calls);
                     amount = amount.max(gaps.covered);
                 }
             }

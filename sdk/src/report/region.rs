@@ -100,7 +100,8 @@ impl<'a> Region<'a> {
         figures.map_or_else(Vec::new, |figures| self.spread(&figures).distribution)
     }
 
-    /// The total wall time. For a future, that of its polls.
+    /// The total wall time. For a future, that of its polls. It is 0 where `total("wall")` is None,
+    /// as while the outermost call of a recursion is still open.
     pub fn wall(&self) -> Duration {
         let wall = self.figures(WALL).and_then(|wall| wall.total().counted());
         Duration::from_nanos(wall.unwrap_or(0))

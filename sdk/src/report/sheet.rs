@@ -212,7 +212,11 @@ impl Block {
     ) -> Self {
         let mut rows = Rows::default();
         for node in nodes {
-            rows.push((node.calls() > 0).then(|| cells(node)).unwrap_or_default());
+            rows.push(if node.calls() > 0 {
+                cells(node)
+            } else {
+                Vec::new()
+            });
         }
         Self {
             title: text::escape(title).into_owned(),

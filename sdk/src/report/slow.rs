@@ -104,15 +104,22 @@ impl Tail<'_> {
         self.calls.len()
     }
 
-    /// Their mean count of `event`. The typical call's is the region's quantile 0.5.
+    /// Their mean count of `event`, over those that counted it throughout. The typical call's is the region's quantile 0.5.
     pub fn mean(&self, event: &str) -> Option<f64> {
         self.mean_of(&self.region.over_all_callers(event)?)
     }
 
     /// The share of their wall time, from 0 to 1, that they were asleep, blocked or waiting for a CPU.
     pub fn off_cpu(&self) -> Option<f64> {
-        let [cpu, wall] = [CPU_TIME, WALL].map(|name| self.mean_of(&self.region.figures(name)?));
-        Some((1.0 - cpu? / wall.filter(|&wall| wall > 0.0)?).max(0.0))
+        let figures = self.region.figures(CPU_TIME)?;
+        let times = self
+            .calls
+            .iter()
+            .filter_map(|call| Some((figures.in_call(call)?, call.wall)));
+        let (cpu, wall) = times.fold((0.0, 0.0), |sum, (cpu, wall)| {
+            (sum.0 + cpu as f64, sum.1 + wall as f64)
+        });
+        (wall > 0.0).then(|| (1.0 - cpu / wall).max(0.0))
     }
 
     /// The nanoseconds that they lost against the median, if they stand out from it.
@@ -122,11 +129,11 @@ impl Tail<'_> {
     }
 
     fn mean_of(&self, figures: &Figures) -> Option<f64> {
-        let counts = self
-            .calls
-            .iter()
-            .map(|call| Some(figures.in_call(call)? as f64));
-        Some(counts.sum::<Option<f64>>()? / self.calls.len() as f64)
+        let counts = self.calls.iter().filter_map(|call| figures.in_call(call));
+        let (sum, calls) = counts.fold((0.0, 0.0), |(sum, calls), count| {
+            (sum + count as f64, calls + 1.0)
+        });
+        (calls > 0.0).then(|| sum / calls)
     }
 
     fn beside_median(&self, name: &str) -> Option<(f64, f64)> {

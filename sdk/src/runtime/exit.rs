@@ -24,7 +24,8 @@ static DESTINATIONS: AppendOnly<Destination> = AppendOnly::new();
 /// Writes the report when `main` returns or `exit` is called, as `PERFSCOPE_OUT` does.
 ///
 /// `destination` is `stderr` or a path, whose ending picks the format. `%p` in it stands for the
-/// process's id; without that, a forked child leaves the file to its parent.
+/// process's id; without that, a forked child leaves the file to its parent. A process that was
+/// forked before its parent's first region cannot tell that it is a child, and needs `%p`.
 ///
 /// Besides each [`Format`], the ending may be one of a sampled profile (`.data`, `.pb.gz`,
 /// `.folded`) or of a timeline (`.pftrace`), with that feature. Recording then starts at once.

@@ -1,7 +1,10 @@
 use std::fs;
+use std::io::Write;
+use std::os::fd::AsRawFd;
 
 use perfscope::{ErrorKind, Format, Report, scope};
 use perfscope_tests::Child;
+use tempfile::NamedTempFile;
 
 use crate::{made_up, written};
 
@@ -95,4 +98,32 @@ fn the_report_at_exit_follows_the_ending_and_survives_a_wrong_one() {
             .unwrap()
             .contains("until exit")
     );
+}
+
+#[test]
+fn a_log_that_the_process_was_handed_is_added_to() {
+    Child::of(|| {
+        let report = made_up::report(&[("a", &[(1, 1)])]);
+        let (mut log, mut other) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        // SAFETY: both descriptors are open, and this process has no further use for its stdout.
+        unsafe { libc::dup2(log.as_raw_fd(), libc::STDOUT_FILENO) };
+        write!(log, "before ")
+            .and_then(|()| write!(other, "before "))
+            .unwrap();
+        report.save("/dev/stdout").unwrap();
+        report.save_as(Format::Text, &log).unwrap();
+        report
+            .save(format!("/dev/fd/{}", other.as_raw_fd()))
+            .unwrap();
+        write!(log, "after").unwrap();
+        assert_eq!(
+            fs::read_to_string(log).unwrap(),
+            format!("before {report}{report}after")
+        );
+        assert_eq!(
+            fs::read_to_string(other).unwrap(),
+            format!("before {report}")
+        );
+    })
+    .run(&[]);
 }

@@ -7,12 +7,12 @@ fn csv_has_a_row_for_each_region_and_event_and_no_number_for_what_was_not_counte
     let report = Report::from_json(include_str!("version-1.json")).unwrap();
     assert_eq!(
         written(&report, Format::Csv),
-        "region,event,unit,state,calls,total,exclusive,mean,p50,p90,p99,max
-app::serve,wall,ns,counted,3,1300,1100,433.3333333333333,200,1000,1000,1000
-app::serve,cycles:u,count,scaled,3,3600,3600,1200,200,400,400,400
-app::serve,branch-misses,count,unavailable,3,,,,,,,
-app::parse,wall,ns,counted,3,200,200,66.66666666666667,80,120,120,120
-app::parse,energy,Joules,counted,3,4,4,1.3333333333333333,1.5,2.5,2.5,2.5
+        "region,event,unit,state,calls,total,exclusive,exclusive_state,mean,p50,p90,p99,max
+app::serve,wall,ns,counted,3,1300,1100,counted,433.3333333333333,200,1000,1000,1000
+app::serve,cycles:u,count,scaled,3,3600,3600,scaled,1200,200,400,400,400
+app::serve,branch-misses,count,unavailable,3,,,unavailable,,,,,
+app::parse,wall,ns,counted,3,200,200,counted,66.66666666666667,80,120,120,120
+app::parse,energy,Joules,counted,3,4,4,counted,1.3333333333333333,1.5,2.5,2.5,2.5
 "
     );
 }
@@ -81,5 +81,23 @@ fn names_are_stored_as_they_are() {
     assert_eq!(
         Vec::from_iter(loaded.regions().map(|region| region.name())),
         HOSTILE
+    );
+}
+
+#[test]
+fn a_recursion_whose_outer_call_is_open_has_no_total() {
+    perfscope::scope!("open recursion");
+    {
+        perfscope::scope!("open recursion");
+        perfscope::scope!("under an open recursion");
+        perfscope_tests::touch(100);
+    }
+    let csv = written(&perfscope::report(), Format::Csv);
+    let mut rows = csv
+        .lines()
+        .filter(|row| row.starts_with("open recursion,page-faults"));
+    assert!(
+        rows.next().unwrap().contains(",count,unavailable,1,,"),
+        "{csv}"
     );
 }

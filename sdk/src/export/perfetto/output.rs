@@ -5,6 +5,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::wire::Wire;
+use crate::export::file::open_in_place;
 use crate::sys;
 
 const BLOCK: usize = 1 << 20;
@@ -30,12 +31,14 @@ pub(crate) struct Output {
 
 impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
-        let file = File::create(path)?;
-        let is_regular = file.metadata()?.is_file();
+        let (file, direct) = match open_in_place(path)? {
+            Some(stream) => (stream, None),
+            None => (File::create(path)?, sys::open_past_cache(path)),
+        };
         let buffer = vec![0; ALIGNMENT + BLOCK + ROOM];
         Ok(Self {
             file,
-            direct: is_regular.then(|| sys::open_past_cache(path)).flatten(),
+            direct,
             start: buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT,
             buffer,
             filled: 0,

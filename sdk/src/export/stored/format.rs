@@ -165,6 +165,7 @@ pub struct Gaps {
     pub unscheduled_calls: u64,
     pub partial_calls: u64,
     pub mixed_calls: u64,
+    pub guessed_exclusive_calls: u64,
     pub coverage_millionths: u64,
 }
 

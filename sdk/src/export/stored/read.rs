@@ -171,6 +171,7 @@ fn tally(tally: Tally, events: usize) -> Result<region::Tally> {
         partial: gaps.partial_calls,
         covered: gaps.coverage_millionths,
         mixed: gaps.mixed_calls,
+        guessed_exclusive: gaps.guessed_exclusive_calls,
     };
     let counts = convert(tally.counts, "counts", |_, count| {
         Ok(region::Count {

@@ -133,6 +133,7 @@ fn tally(node: u32, tally: &region::Tally) -> Tally {
         unscheduled_calls: gaps.unscheduled,
         partial_calls: gaps.partial,
         mixed_calls: gaps.mixed,
+        guessed_exclusive_calls: gaps.guessed_exclusive,
         coverage_millionths: gaps.covered,
     };
     let counts = tally.counts.iter().map(|count| Count {
