@@ -10,12 +10,12 @@ mod process;
 mod register;
 #[cfg(all(feature = "sampling", target_os = "linux"))]
 pub(crate) mod sampling;
-#[cfg(feature = "bench")]
-pub(crate) mod valgrind;
 #[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
 mod spawn;
 #[cfg(feature = "timeline")]
 mod uncached;
+#[cfg(feature = "bench")]
+pub(crate) mod valgrind;
 
 pub(crate) use clock::Clock;
 #[cfg(target_os = "linux")]
