@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::column::name_of;
-use crate::{Metric, Reading, Value, text};
+use crate::{Event, Metric, Reading, Value, text};
 
 /// The value of a [`Metric`], such as IPC or a miss rate.
 ///
@@ -24,20 +24,26 @@ pub struct Derived {
 }
 
 impl Derived {
-    /// None unless its inputs were counted together: throughout, or for the same turns on the PMU.
+    /// None unless its inputs were counted together: throughout, for the same turns on the PMU, or
+    /// on the same CPUs.
     pub(crate) fn evaluate(metric: &Metric, reading: impl Fn(&str) -> Reading) -> Option<Self> {
+        let count_and_coverage = |event: &Event| match reading(&name_of(event)).value {
+            Value::Counted(count) => Some((count as f64, 1.0)),
+            Value::Scaled { estimate, coverage } => Some((estimate as f64, coverage)),
+            // Scaled like the others, so that a small difference in coverage cancels out.
+            Value::Partial { count, coverage } if metric.is_of_some_cpus() && coverage > 0.0 => {
+                Some((count as f64 / coverage, coverage))
+            }
+            _ => None,
+        };
         let mut coverages = metric
             .events()
-            .map(|event| match reading(&name_of(event)).value {
-                Value::Counted(_) => Some(1.0),
-                Value::Scaled { coverage, .. } => Some(coverage),
-                _ => None,
-            });
+            .map(|event| Some(count_and_coverage(event)?.1));
         let coverage = coverages.next()??;
         coverages
             .all(|other| other.is_some_and(|other| (other - coverage).abs() < 0.005))
             .then_some(())?;
-        let value = metric.evaluate(|event| Some(reading(&name_of(event)).estimate()? as f64))?;
+        let value = metric.evaluate(|event| Some(count_and_coverage(event)?.0))?;
         let name = metric.name().to_owned();
         Some(Self {
             name,
@@ -57,7 +63,7 @@ impl Derived {
         self.value
     }
 
-    /// Whether its inputs were multiplexed.
+    /// Whether its inputs were multiplexed, or missed the time on other CPUs.
     pub fn is_estimate(&self) -> bool {
         self.is_estimate
     }

@@ -49,6 +49,13 @@ impl Metric {
             .map(|(event, _)| event)
     }
 
+    /// Whether its inputs all count on the same few CPUs, as on one kind of core.
+    pub(crate) fn is_of_some_cpus(&self) -> bool {
+        let first = &self.numerator[0].0;
+        let is_alike = |event: &Event| event.circumstances() == first.circumstances();
+        !first.covers_all_cpus() && self.events().all(is_alike)
+    }
+
     /// Its value, given each event's raw count. `None` if a count is missing or the divisor is 0.
     pub fn evaluate(&self, count: impl Fn(&Event) -> Option<f64>) -> Option<f64> {
         let sum = |terms: &[(Event, f64)]| -> Option<f64> {

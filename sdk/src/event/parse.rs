@@ -81,7 +81,9 @@ impl Parser<'_> {
                     self.draft.drop_last_if_repeated();
                 }
                 Item::Group(members, _) => self.group(&members, modifiers, None)?,
-                Item::Ratio(..) | Item::Preset(..) => unreachable!("no preset holds one"),
+                Item::Ratio(..) | Item::Preset(..) => {
+                    return Err(Error::invalid("a preset holds only events and groups").at(list));
+                }
             }
         }
         Ok(())

@@ -132,6 +132,39 @@ fn the_parts_of_an_event_add_up_unscaled() {
     thread::spawn(test).join().unwrap();
 }
 
+/// So is top-down on a hybrid CPU, when the thread also runs on cores that lack it.
+#[test]
+fn a_ratio_of_events_on_one_cpu_is_an_estimate() {
+    let [first, second, ..] = allowed_cpus()[..] else {
+        return eprintln!("skipped: needs two CPUs");
+    };
+    let test = move || {
+        let list = format!(
+            "ratio(same,minor-faults/cpu={first}/,faults/cpu={first}/):u,\
+             ratio(apart,minor-faults/cpu={first}/,faults/cpu={second}/):u"
+        );
+        let Some(group) = open_or_skip(&list) else {
+            return;
+        };
+        let measure = |_| {
+            group.restart();
+            for cpu in [first, second] {
+                move_to(cpu);
+                touch_new_pages(4000);
+            }
+            group.read().metrics(&list.parse().unwrap())
+        };
+        // A pause between the two reads makes their coverages differ.
+        let derived = (0..5).map(measure).find(|derived| !derived.is_empty());
+        let [same] = &derived.unwrap()[..] else {
+            panic!("`apart` has a value");
+        };
+        assert_eq!((same.name(), same.is_estimate()), ("same", true));
+        assert!((same.value() - 1.0).abs() < 0.02, "{same:?}");
+    };
+    thread::spawn(test).join().unwrap();
+}
+
 #[test]
 fn a_users_ratio_is_worked_out_from_real_counts() {
     let list = "ratio(minor share,minor-faults,page-faults):u";
