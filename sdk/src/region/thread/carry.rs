@@ -7,8 +7,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::careful::Ending;
-use super::hot::write;
 use super::plan::Plan;
+use super::popping::write;
 use super::tree::Home;
 use super::{Frame, Thread};
 use crate::counter::{BASELINE_COLUMNS, Times};
@@ -110,7 +110,7 @@ impl Call {
     #[inline]
     pub fn resume_inner(&mut self) {
         if let Some(carry) = self.0.as_mut().filter(|carry| !carry.inner.is_empty()) {
-            super::careful::reopen(std::mem::take(&mut carry.inner));
+            super::outliving::reopen(std::mem::take(&mut carry.inner));
         }
     }
 

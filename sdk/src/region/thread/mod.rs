@@ -6,8 +6,10 @@ mod carry;
 mod edges;
 mod hot;
 mod life;
+mod outliving;
 mod pause;
 mod plan;
+mod popping;
 mod skipping;
 mod tree;
 

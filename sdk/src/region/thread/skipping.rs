@@ -5,8 +5,9 @@
 
 use smallvec::SmallVec;
 
-use super::hot::{Recorded, finish, write};
+use super::hot::{Recorded, finish};
 use super::life::Taken;
+use super::popping::write;
 use super::{Frame, Thread};
 use crate::config;
 use crate::counter::BASELINE_COLUMNS;
