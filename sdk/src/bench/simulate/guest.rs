@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Answer, DUMPS, JOB, Job, answer_path, read, write};
 use crate::bench::INSTRUCTIONS;
+use crate::bench::interval::{deviation, mean};
 use crate::bench::measure::{Counts, Effort, Meter, Plan, Routine, Unmetered, series, time};
 use crate::bench::outcome::{Absence, Figure, Outcome};
 use crate::bench::suite::{Benchmark, Wishes};
@@ -25,10 +26,13 @@ const EVENTS: [(&str, &[&str]); 6] = [
 
 const EFFORT: Effort = Effort {
     sample: Duration::from_millis(1),
-    total: Duration::from_millis(40),
-    fewest_samples: 1,
-    most_samples: 8,
+    total: Duration::from_millis(100),
+    fewest_samples: 3,
+    most_samples: 3,
 };
+
+/// Three samples show that a count is steady. One that is not needs more to be judged by.
+const SAMPLES_IF_UNSTEADY: usize = 16;
 
 /// The names of the events that are simulated.
 pub(in crate::bench) fn events() -> impl Iterator<Item = &'static str> {
@@ -89,7 +93,7 @@ impl Simulator<'_> {
             calls: 1,
             samples: 1,
         };
-        /// A call this slow with no instrumentation takes all the time allowed with it.
+        /// A call this slow with no instrumentation is long enough to stand alone.
         const SLOW: Duration = Duration::from_millis(3);
         if wishes.scope == Scope::Process && !self.all_threads {
             return Answer::NeedsAllThreads;
@@ -103,17 +107,12 @@ impl Simulator<'_> {
             ONCE
         } else {
             routine.sample(&mut Unmetered, 1);
-            let plan = Plan::find(&mut routine, EFFORT, earlier);
-            // `ONCE` stands for the other branch, and a repeat must take the same.
-            Plan {
-                samples: plan.samples.max(2),
-                ..plan
-            }
+            Plan::find(&mut routine, EFFORT, earlier)
         };
         let mut outcome = Outcome::new(name, wishes);
         for (event, samples) in events()
             .map(str::to_owned)
-            .zip(series(&mut routine, self, plan))
+            .zip(self.series(&mut routine, plan))
         {
             match samples {
                 Ok(samples) => outcome.figures.push(Figure {
@@ -124,6 +123,20 @@ impl Simulator<'_> {
             }
         }
         Answer::Measured(outcome)
+    }
+
+    /// The series of `plan`, made longer if its instructions vary.
+    fn series(&mut self, routine: &mut Routine, plan: Plan) -> Vec<Result<Vec<f64>>> {
+        let first = series(routine, self, plan);
+        let varies = |counts: &Vec<f64>| deviation(counts) > 1e-4 * mean(counts);
+        if plan.samples >= SAMPLES_IF_UNSTEADY || !first[0].as_ref().is_ok_and(varies) {
+            return first;
+        }
+        let samples = SAMPLES_IF_UNSTEADY - plan.samples;
+        let rest = series(routine, self, Plan { samples, ..plan });
+        let join =
+            |(first, rest): (Result<Vec<f64>>, Result<Vec<f64>>)| Ok([first?, rest?].concat());
+        first.into_iter().zip(rest).map(join).collect()
     }
 
     fn stop_collecting(&mut self) {
