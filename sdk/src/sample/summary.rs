@@ -77,12 +77,16 @@ impl SampledEvent {
                 alias.unwrap_or_default()
             ),
             format!("Event count: {}", self.period),
-            format!(
-                "Lost samples: {}, throttled: {}",
-                self.lost(),
-                self.throttled
-            ),
+            self.losses(),
         ]
+    }
+
+    pub(crate) fn losses(&self) -> String {
+        format!(
+            "Lost samples: {}, throttled: {}",
+            self.lost(),
+            self.throttled
+        )
     }
 
     /// The event that was really opened, such as `cycles:u`.

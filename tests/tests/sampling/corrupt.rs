@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+use crate::support::load;
 use crate::synthetic::*;
 
 /// The example as we write it, with the sections that follow the records.

@@ -59,6 +59,7 @@ app;[app];[libz.so];[app];[libz.so] 50
 app;[unknown] 15
 child;[app] 30
 child;[kernel.kallsyms] 5
+[cycles:u: Lost samples: 3, throttled: 1] 0
 ";
     assert_eq!(saved(&example().profile(), "a.FOLDED"), expected.as_bytes());
 }
@@ -76,6 +77,22 @@ fn folded_stacks_of_a_clock_count_samples_and_mark_cuts() {
     assert!(
         folded.contains(";[cut];sampling::support::recurse;"),
         "{folded}"
+    );
+}
+
+#[test]
+fn folded_stacks_and_csv_say_what_was_missed() {
+    require_sampling!();
+    let profile = profile_of(clock(), || spin(30));
+    let text = |name| String::from_utf8(saved(&profile, name)).unwrap();
+    let (folded, csv) = (text("a.folded"), text("a.csv"));
+    let unsampled = profile.unsampled().unwrap() * 100.0;
+    let lines = format!("[Threads left out: 0] 0\n[CPU time not sampled: {unsampled:.1}%] 0\n");
+    assert!(folded.contains(&lines), "{folded}");
+    let (lost, throttled) = (profile.lost(), profile.events()[0].throttled());
+    assert!(
+        csv.contains(&format!(",{lost},{throttled},0,{unsampled:.4},")),
+        "{csv}"
     );
 }
 

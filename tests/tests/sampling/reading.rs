@@ -2,7 +2,7 @@
 
 use perfscope::ErrorKind;
 
-use crate::support::samples_by;
+use crate::support::{load, samples_by};
 use crate::synthetic::*;
 
 fn rows(recording: &Recording, keys: &str) -> Vec<String> {
@@ -60,8 +60,8 @@ fn keys_come_in_any_order_and_spelling() {
         ["2 app|7", "2 child|8"]
     );
     assert_eq!(
-        rows(&example(), "cpu,srcline,region,data-page-size"),
-        ["4 N/A|N/A|N/A|N/A"]
+        rows(&example(), "cpu,region,data-page-size"),
+        ["4 N/A|N/A|N/A"]
     );
     for keys in ["", "comm,symbl"] {
         let error = example().profile().table(keys).unwrap_err();
@@ -149,6 +149,36 @@ fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     );
     let mut csv = Vec::new();
     table.write_csv(&mut csv).unwrap();
-    let expected = "event,overhead,inclusive,samples,count,lost,comm\ncycles:u,100.0000,,1,1,0,\"'=1+\"\"1\"\",\\u{1b}[2J\\n\"\n";
+    let expected = "event,overhead,inclusive,samples,count,lost,throttled,threads_left_out,unsampled,comm\ncycles:u,100.0000,,1,1,0,0,,,\"'=1+\"\"1\"\",\\u{1b}[2J\\n\"\n";
     assert_eq!(String::from_utf8(csv).unwrap(), expected);
+}
+
+#[test]
+fn code_with_no_line_is_told_apart_by_its_address() {
+    let expected = [
+        "1 N/A",
+        "1 [kernel.kallsyms][ffff0010]",
+        "1 app[10]",
+        "1 libz.so[10]",
+    ];
+    assert_eq!(rows(&example(), "srcline"), expected);
+}
+
+#[test]
+fn what_the_kernel_maps_is_named_as_in_perf() {
+    let expected = [
+        "1 [a_b]|[k] 0x0000000000000010",
+        "1 [kernel.vmlinux]|[k] 0x00000000ffff0010",
+        "1 [vdso]|[.] 0x0000000000000010",
+        "1 bpf_prog_new|[k] bpf_prog_new",
+        "1 bpf_prog_old|[k] bpf_prog_old",
+    ];
+    let file = tempfile::Builder::new().suffix(".data").tempfile().unwrap();
+    let profile = kernel_example().profile();
+    profile.save(&file).unwrap();
+    assert_eq!(rows(&kernel_example(), "dso,sym"), expected);
+    assert_eq!(
+        perfscope::Profile::load(&file).unwrap().to_string(),
+        profile.to_string()
+    );
 }

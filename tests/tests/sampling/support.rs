@@ -84,6 +84,18 @@ pub fn spawn<T: Send + 'static>(
         .unwrap()
 }
 
+pub fn load(contents: &[u8]) -> perfscope::Result<Profile> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    Profile::load(&file)
+}
+
+impl crate::synthetic::Recording {
+    pub fn profile(&self) -> Profile {
+        load(&self.file()).unwrap()
+    }
+}
+
 /// The samples of each row, by its cells with `|` between them.
 pub fn samples_by(profile: &Profile, keys: &str) -> BTreeMap<String, u64> {
     let mut samples = BTreeMap::new();

@@ -1,7 +1,6 @@
 //! Small `perf.data` files, written by hand.
 
 use perf_event_open_sys::bindings::*;
-use perfscope::Profile;
 
 pub const USER: u16 = PERF_RECORD_MISC_USER as u16;
 pub const KERNEL: u16 = PERF_RECORD_MISC_KERNEL as u16;
@@ -62,6 +61,23 @@ impl Recording {
             misc,
             &[pair(pid, pid), start, length, 0],
             path,
+        )
+    }
+
+    fn build_id(&mut self, misc: u16, path: &str) -> &mut Self {
+        let mut body = [&[0xff; 4][..], &[1; 24], path.as_bytes()].concat();
+        body.resize(96, 0);
+        self.record(67, misc, &body)
+    }
+
+    /// Says that the kernel has generated a function at `start`, or has freed it.
+    fn generate(&mut self, start: u64, name: &str, is_freed: bool) -> &mut Self {
+        let kind_and_flags = PERF_RECORD_KSYMBOL_TYPE_BPF | u32::from(is_freed) << 16;
+        self.sideband(
+            PERF_RECORD_KSYMBOL,
+            0,
+            &[start, pair(0x100, kind_and_flags)],
+            name,
         )
     }
 
@@ -163,16 +179,6 @@ impl Recording {
         }
         compressed
     }
-
-    pub fn profile(&self) -> Profile {
-        load(&self.file()).unwrap()
-    }
-}
-
-pub fn load(contents: &[u8]) -> perfscope::Result<Profile> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, contents).unwrap();
-    Profile::load(&file)
 }
 
 /// Two processes, the kernel, a recursion, an unmapped address and some losses.
@@ -203,5 +209,40 @@ pub fn example() -> Recording {
     recording.sample(8, USER, 30, &[0x1010]);
     recording.code_page_size = 0;
     recording.sample(7, USER, 15, &[0x9999]);
+    recording
+}
+
+/// A kernel whose file perf has found, a module, an old kernel's vDSO, and two BPF programs that
+/// take turns at one address.
+pub fn kernel_example() -> Recording {
+    let (module, vdso) = ("/gone/a-b.ko.xz", 0x7000);
+    let mut recording = Recording::default();
+    recording
+        .build_id(KERNEL, module)
+        .build_id(KERNEL, "/gone/vmlinux-1.0")
+        .map(
+            u32::MAX,
+            KERNEL,
+            0xffff_0000,
+            0x1000,
+            "[kernel.kallsyms]_text",
+        )
+        .map(u32::MAX, KERNEL, 0xffff_2000, 0x1000, module)
+        .comm(7, "app")
+        .sideband(
+            PERF_RECORD_MMAP,
+            USER,
+            &[pair(7, 7), vdso, 0x1000, vdso],
+            "[vdso]",
+        )
+        .sample(7, KERNEL, 1, &[0xffff_0010])
+        .sample(7, KERNEL, 1, &[0xffff_2010])
+        .sample(7, USER, 1, &[vdso + 0x10]);
+    for name in ["bpf_prog_old", "bpf_prog_new"] {
+        recording
+            .generate(0xffff_4000, name, false)
+            .sample(7, KERNEL, 1, &[0xffff_4010])
+            .generate(0xffff_4000, name, true);
+    }
     recording
 }

@@ -9,6 +9,7 @@ use perfscope::{CallStack, Profile, Sampler, SamplerBuilder, Unwinding};
 use tempfile::{TempDir, tempdir};
 
 use crate::support::*;
+use crate::synthetic::kernel_example;
 
 /// Runs perf with its cache of binaries in `folder`.
 fn perf(folder: &Path, arguments: &str) -> Command {
@@ -249,6 +250,17 @@ fn perfs_recordings_give_perfs_rows() {
         let file = record(&folder, options, &program);
         assert_perf_agrees(&file, &Profile::load(&file).unwrap());
     }
+}
+
+#[test]
+#[ignore = "needs perf"]
+fn perf_names_the_kernels_mappings_alike() {
+    let folder = tempdir().unwrap();
+    let (file, profile) = (folder.path().join("perf.data"), kernel_example().profile());
+    std::fs::write(&file, kernel_example().file()).unwrap();
+    assert_perf_agrees(&file, &profile);
+    profile.save(&file).unwrap();
+    assert_perf_agrees(&file, &profile);
 }
 
 #[test]

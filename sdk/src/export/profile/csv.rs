@@ -6,7 +6,8 @@ use crate::{ProfileTable, text};
 
 impl ProfileTable {
     /// Writes a line of column names and a line for each row: `event`, `overhead` and `inclusive`
-    /// in percent, `samples`, `count`, the event's `lost` samples, and then each key.
+    /// in percent, `samples`, `count`, what the profile missed (`lost`, `throttled`,
+    /// `threads_left_out`, and `unsampled` in percent), and then each key. What is not known is empty.
     ///
     /// # Errors
     ///
@@ -20,10 +21,16 @@ impl ProfileTable {
         let keys = self.keys().collect::<Vec<_>>().join(",");
         writeln!(
             out,
-            "event,overhead,inclusive,samples,count,lost{latency},{keys}"
+            "event,overhead,inclusive,samples,count,lost,throttled,threads_left_out,unsampled{latency},{keys}"
         )?;
         let number =
             |value: Option<f64>| value.map(|value| format!("{value:.4}")).unwrap_or_default();
+        let coverage = &self.summary.coverage;
+        let left_out = coverage
+            .threads_left_out
+            .map(|threads| threads.to_string())
+            .unwrap_or_default();
+        let unsampled = number(coverage.unsampled.map(|share| share * 100.0));
         for row in self.rows() {
             let event = &self.events()[row.event];
             let (overhead, inclusive) = (
@@ -32,11 +39,12 @@ impl ProfileTable {
             );
             write!(
                 out,
-                "{},{overhead:.4},{inclusive},{},{},{}",
+                "{},{overhead:.4},{inclusive},{},{},{},{},{left_out},{unsampled}",
                 text::csv(event.name()),
                 row.samples,
                 row.count,
-                event.lost()
+                event.lost(),
+                event.throttled()
             )?;
             if self.shows_latency() {
                 write!(out, ",{}", number(row.mean_latency))?;

@@ -39,7 +39,20 @@ pub(super) fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     }
     lines
         .iter()
-        .try_for_each(|(stack, weight)| writeln!(out, "{stack} {weight}"))
+        .try_for_each(|(stack, weight)| writeln!(out, "{stack} {weight}"))?;
+    // The format has no comments, and a stack of no weight changes no total. The bracket keeps
+    // a number at the end from being read as a second weight.
+    missed(profile).try_for_each(|line| writeln!(out, "[{}] 0", clean(&line)))
+}
+
+fn missed(profile: &Profile) -> impl Iterator<Item = String> {
+    let events = profile
+        .events()
+        .iter()
+        .filter(|event| !event.is_bookkeeping());
+    events
+        .map(|event| format!("{}: {}", event.name(), event.losses()))
+        .chain(profile.summary.gaps())
 }
 
 /// The format has no escapes, and a type such as `[u8; 4]` has its separator.

@@ -7,22 +7,36 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::mapping::{Backing, KERNEL, VDSO};
+use super::mapping::{Backing, KERNEL, VDSO, module_name};
 use super::own_maps;
-use crate::sample::record::Map;
+use crate::sample::record::{Map, Mode};
 use crate::sample::symbols::{OWN_PROGRAM, Origin, Stamp, kernel_build_id, kernel_release};
 
 /// What a `perf.data` file says of the machine that it was recorded on.
 #[derive(Debug, Default)]
 pub(crate) struct Provenance {
-    pub build_ids: FxHashMap<Vec<u8>, Vec<u8>>,
+    build_ids: FxHashMap<Vec<u8>, Vec<u8>>,
+    /// The name that the kernel's build id is under: its file's, where perf found one.
+    kernel_image: Option<Vec<u8>>,
     pub kernel_release: Option<String>,
 }
 
 impl Provenance {
+    pub fn add_build_id(&mut self, mode: Mode, path: &[u8], id: &[u8]) {
+        let is_module = module_name(path).is_some() || path.starts_with(b"[");
+        if mode == Mode::Kernel && (!is_module || path == KERNEL.as_bytes()) {
+            self.kernel_image.get_or_insert_with(|| path.to_vec());
+        }
+        self.build_ids.insert(path.to_vec(), id.to_vec());
+    }
+
+    pub(super) fn kernel_image(&self) -> &[u8] {
+        self.kernel_image.as_deref().unwrap_or(KERNEL.as_bytes())
+    }
+
     pub(super) fn build_id(&self, map: &Map<'_>, backing: Backing) -> Option<Vec<u8>> {
         let name = if backing == Backing::Kernel {
-            KERNEL.as_bytes()
+            self.kernel_image()
         } else {
             map.path
         };
@@ -33,7 +47,7 @@ impl Provenance {
     }
 
     fn is_running_kernel(&self, build_id: Option<Vec<u8>>) -> bool {
-        match build_id.or_else(|| self.build_ids.get(KERNEL.as_bytes()).cloned()) {
+        match build_id.or_else(|| self.build_ids.get(self.kernel_image()).cloned()) {
             Some(recorded) => {
                 kernel_build_id().is_some_and(|running| recorded.starts_with(&running))
             }

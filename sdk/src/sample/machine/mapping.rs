@@ -34,6 +34,8 @@ pub(crate) struct Mapping {
     pub backing: Backing,
     /// Only a mapping of code has one.
     pub binary: Option<Arc<Binary>>,
+    /// Only the kernel's mapping in a file has one: its `path` does not name a file.
+    pub(super) kernel_image: Option<Box<[u8]>>,
     pub(super) recorded_build_id: Option<Vec<u8>>,
     pub(super) bias: OnceLock<Option<u64>>,
 }
@@ -84,22 +86,35 @@ impl Mapping {
         self.recorded_build_id.clone().or_else(|| own?.build_id())
     }
 
-    /// The short name that perf gives the shared object.
-    pub fn dso(&self) -> Cow<'_, str> {
-        let file_name = self
-            .path
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .unwrap_or_default();
-        let file_name = String::from_utf8_lossy(file_name);
+    /// The name that a file keeps the build id under.
+    pub fn image_path(&self) -> &[u8] {
         match self.backing {
-            Backing::Anonymous { pid } if self.executable => format!("[JIT] tid {pid}").into(),
-            Backing::Kernel => KERNEL.into(),
-            Backing::KernelModule => match file_name.rsplit_once(".ko") {
-                Some((module, _)) => format!("[{}]", module.replace('-', "_")).into(),
-                None => file_name,
-            },
-            _ => file_name,
+            Backing::Kernel => self.kernel_image.as_deref().unwrap_or(KERNEL.as_bytes()),
+            _ => &self.path,
         }
     }
+
+    /// The short name that perf gives the shared object.
+    pub fn dso(&self) -> Cow<'_, str> {
+        let path = self.image_path();
+        match self.backing {
+            Backing::Anonymous { pid } if self.executable => format!("[JIT] tid {pid}").into(),
+            Backing::Kernel if String::from_utf8_lossy(path).contains("vmlinux") => {
+                "[kernel.vmlinux]".into()
+            }
+            Backing::KernelModule => module_name(path).map_or_else(|| file_name(path), Cow::Owned),
+            _ => file_name(path),
+        }
+    }
+}
+
+fn file_name(path: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(path.rsplit(|&byte| byte == b'/').next().unwrap_or_default())
+}
+
+/// `[a_b]`, if `path` is that of a kernel module such as `a-b.ko.xz`.
+pub(super) fn module_name(path: &[u8]) -> Option<String> {
+    let file_name = file_name(path);
+    let (module, _) = file_name.rsplit_once(".ko")?;
+    Some(format!("[{}]", module.replace('-', "_")))
 }

@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 use super::record::{FileId, Map, Mode, Record, Task};
 use super::symbols::{Binary, OWN_PROGRAM, Origin, Stamp};
 pub(crate) use host::Provenance;
-pub(crate) use mapping::{Backing, KERNEL, Mapping, VDSO};
+use mapping::KERNEL;
+pub(crate) use mapping::{Backing, Mapping, VDSO};
 pub(crate) use space::Space;
 
 /// A thread under one name. Renaming it makes another.
@@ -105,7 +106,7 @@ impl Machine {
                 start,
                 length,
                 name,
-            } if self.kernel.find(start).is_none() => {
+            } if self.is_free_for_generated_code(start) => {
                 let map = Map {
                     start,
                     length,
@@ -118,6 +119,12 @@ impl Machine {
             }
             _ => {}
         }
+    }
+
+    /// The kernel puts a new function where it has freed an old one.
+    fn is_free_for_generated_code(&self, address: u64) -> bool {
+        let known = self.kernel.find(address);
+        known.is_none_or(|known| known.backing == Backing::KernelFunction)
     }
 
     pub fn thread(&mut self, task: Task) -> &Arc<Thread> {
@@ -251,19 +258,22 @@ impl Machine {
             (Backing::Kernel, 0, 0) => u64::MAX,
             _ => map.start.saturating_add(map.length),
         };
+        // Some kernels give the vDSO's address as its offset.
+        let is_vdso = map.path == VDSO.as_bytes();
+        let recorded = self.provenance.as_ref();
         Arc::new(Mapping {
             addresses: map.start..end,
-            offset: map.offset,
+            offset: if is_vdso { 0 } else { map.offset },
             path: map.path.into(),
             file: map.file,
             executable: map.executable,
             shared: map.shared,
             backing,
             binary,
-            recorded_build_id: self
-                .provenance
-                .as_ref()
-                .and_then(|recorded| recorded.build_id(map, backing)),
+            kernel_image: recorded
+                .filter(|_| backing == Backing::Kernel)
+                .map(|recorded| recorded.kernel_image().into()),
+            recorded_build_id: recorded.and_then(|recorded| recorded.build_id(map, backing)),
             bias: OnceLock::new(),
         })
     }

@@ -7,7 +7,7 @@ use super::corrupt;
 use super::format::{MISC_BUILD_ID_SIZE, StoredCoverage, feature};
 use crate::sample::Sink;
 use crate::sample::machine::Machine;
-use crate::sample::record::{Cursor, Decoder, Header, Record, Sample, Words};
+use crate::sample::record::{Cursor, Decoder, Header, Mode, Record, Sample, Words};
 use crate::sample::summary::{SampledEvent, Summary};
 use crate::{Error, ErrorKind, Event, Result, sys};
 
@@ -92,9 +92,8 @@ impl<'a, S: Sink> Session<'a, S> {
                     } else {
                         id[20]
                     };
-                    provenance
-                        .build_ids
-                        .insert(body.text().to_vec(), id.get(..length.into())?.to_vec());
+                    let (mode, id) = (Mode::from_misc(header.misc), id.get(..length.into())?);
+                    provenance.add_build_id(mode, body.text(), id);
                 }
             }
             feature::OS_RELEASE => provenance.kernel_release = Some(string(&mut bytes)?),

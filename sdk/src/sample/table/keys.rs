@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::data_keys::DATA_KEYS;
-use crate::sample::profile::{Context, Profile};
+use crate::sample::machine::Backing;
+use crate::sample::profile::{Context, Frame, Profile};
 use crate::text::{self, Align};
 use crate::{Error, Result};
 
@@ -191,6 +192,22 @@ fn source_lines(profile: &Profile) -> Vec<String> {
         )
     };
     places()
-        .map(|place| optional(place.map(cell)).into_owned())
+        .zip(&profile.frames)
+        .map(|(place, frame)| place.map_or_else(|| place_in_code(frame), cell))
         .collect()
+}
+
+/// As in perf, code with no line is `symbol+bytes` or else `object[address]`.
+fn place_in_code(frame: &Frame) -> String {
+    let located = frame.locate().map(|(_, address)| address);
+    match (frame.symbol().zip(located), &frame.mapping) {
+        (Some((symbol, address)), _) => {
+            format!("{}+{}", symbol.name(), address.wrapping_sub(symbol.start))
+        }
+        (None, Some(mapping)) => {
+            let address = located.filter(|_| mapping.backing == Backing::File);
+            format!("{}[{:x}]", mapping.dso(), address.unwrap_or(frame.offset()))
+        }
+        (None, None) => ABSENT.into(),
+    }
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use perf_event_open_sys::bindings::*;
 
-use crate::sample::machine::{Backing, KERNEL, Mapping, VDSO};
+use crate::sample::machine::{Backing, Mapping, VDSO};
 use crate::sample::perf_file::format::*;
 use crate::sample::record::Mode;
 use crate::sample::symbols::kernel_release;
@@ -199,11 +199,9 @@ fn mappings(profile: &Profile) -> BTreeMap<&[u8], &Mapping> {
         .frames
         .iter()
         .filter_map(|frame| frame.mapping.as_deref());
-    let named = mappings.map(|mapping| match mapping.backing {
-        Backing::Kernel => (KERNEL.as_bytes(), mapping),
-        _ => (&*mapping.path, mapping),
-    });
-    named.collect()
+    mappings
+        .map(|mapping| (mapping.image_path(), mapping))
+        .collect()
 }
 
 /// Given a build id for the vDSO, perf looks only in its own cache. With none it reads the running

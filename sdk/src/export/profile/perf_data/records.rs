@@ -297,16 +297,21 @@ fn add_mapping(
         mapping.offset,
     );
     match mapping.backing {
-        Backing::KernelFunction => bytes.record(PERF_RECORD_KSYMBOL, 0, |body| {
-            let kind = (PERF_RECORD_KSYMBOL_TYPE_BPF as u16).to_ne_bytes();
-            trailer(
-                body.u64(start)
-                    .u32((end - start) as u32)
-                    .raw(&kind)
-                    .raw(&[0; 2])
-                    .padded(&mapping.path),
-            );
-        }),
+        // perf keeps the function that it has at an address until it is told that that was freed.
+        Backing::KernelFunction => [PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER as u16, 0]
+            .into_iter()
+            .try_for_each(|flags| {
+                bytes.record(PERF_RECORD_KSYMBOL, 0, |body| {
+                    let kind = (PERF_RECORD_KSYMBOL_TYPE_BPF as u16).to_ne_bytes();
+                    trailer(
+                        body.u64(start)
+                            .u32((end - start) as u32)
+                            .raw(&kind)
+                            .raw(&flags.to_ne_bytes())
+                            .padded(&mapping.path),
+                    );
+                })
+            }),
         Backing::Kernel | Backing::KernelModule => {
             // The anchor's address lets a reader correct for where a later boot has put the kernel.
             if let (Backing::Kernel, 0, Some(anchor)) = (
