@@ -1,14 +1,22 @@
 //! Adds the measurement to one function.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-use syn::token::Brace;
-use syn::{Block, Expr, Signature, Stmt};
+use quote::{ToTokens, quote};
+use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use crate::arguments::Arguments;
-use crate::{async_fn, returned_future};
+use crate::fragments::mentions;
+use crate::{async_fn, clippy, returned_future};
 
-pub(crate) fn instrument(arguments: &Arguments, signature: &mut Signature, body: &mut Block) {
+pub(crate) fn instrument(
+    arguments: &Arguments,
+    attributes: &[Attribute],
+    signature: &mut Signature,
+    body: &mut Block,
+) {
+    if clippy::must_see_unchanged(signature, body) {
+        return;
+    }
     let runtime = arguments.runtime();
     let site = arguments.site();
 
@@ -21,19 +29,17 @@ pub(crate) fn instrument(arguments: &Arguments, signature: &mut Signature, body:
         return;
     }
 
-    // Clippy wants these two written in one exact way, unless a macro wrote the body.
-    if signature.ident == "clone" || signature.ident == "partial_cmp" {
-        body.brace_token = Brace::default();
-    }
-
     // A function may return a future in several places, which are all one site.
     let (shared, guard) = (hygienic("site"), hygienic("_guard"));
     let returns_future = returned_future::wrap(
-        &signature.output,
+        signature,
         body,
-        |future| quote!(#runtime::profiled(#shared, #future)),
-        // A box from elsewhere cannot be opened, but it is still a call.
-        |result| quote!({ let #guard = #runtime::enter(#shared); #result }),
+        attributes
+            .iter()
+            .any(|attribute| mentions(attribute.to_token_stream(), "track_caller")),
+        &|future| quote!(#runtime::profiled(#shared, #future)),
+        // A future from elsewhere cannot always be wrapped, but it is still a call.
+        &|result| quote!({ let #guard = #runtime::enter(#shared); #result }),
     );
     if returns_future {
         prepend(body, quote!(let #shared = #site;));

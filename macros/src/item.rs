@@ -17,7 +17,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     match (&mut item, &arguments.name) {
         (Item::Fn(f), _) => {
             check_measurable(&f.attrs, &f.sig)?;
-            function::instrument(&arguments, &mut f.sig, &mut f.block);
+            function::instrument(&arguments, &f.attrs, &mut f.sig, &mut f.block);
         }
         (Item::Impl(_) | Item::Trait(_), Some(name)) => {
             let message = "a name belongs to one function; put it on that function's `#[profile]`";
@@ -56,7 +56,7 @@ fn instrument_member(
     body: &mut Block,
 ) {
     if check_measurable(attributes, signature).is_ok() && !attributes.iter().any(is_profile) {
-        function::instrument(arguments, signature, body);
+        function::instrument(arguments, attributes, signature, body);
     }
 }
 

@@ -7,10 +7,16 @@
 
 mod arguments;
 mod async_fn;
+mod clippy;
 mod crate_path;
+mod exits;
 mod fragments;
 mod function;
 mod item;
+mod parameters;
+mod paths;
+mod results;
+mod returned_closure;
 mod returned_future;
 
 use proc_macro::TokenStream;
@@ -31,11 +37,32 @@ use proc_macro::TokenStream;
 /// An `async fn` is counted only while it is polled, and is one call when it ends or is dropped.
 /// So is the future that a plain function returns as `impl Future`, or boxes on its way out with
 /// `Box::pin(..)` or `.boxed()`, as `async-trait` does. What such a function does before it
-/// returns the future counts towards its caller. A future that was boxed elsewhere, or whose type
-/// the signature names, is left as it is: only the making of it is measured.
+/// returns the future counts towards its caller.
 ///
-/// An `async fn`'s future grows by a constant, and by at most one copy of its parameters. Clippy
-/// takes it for a function that awaits, so `unused_async` no longer finds it.
+/// Where a wrapper could change a type, the future is left as it is, and only the making of it is
+/// measured:
+///
+/// - It was boxed elsewhere, or the signature names its type.
+/// - It is an `impl Future`, and one of several results may or may not be a recursive call, as
+///   `next.get()` in a `fn get`.
+/// - It is an `impl Future`, the function is recursive or `#[track_caller]`, and it calls a macro
+///   that could hide a `return`: any but the usual ones that assert, format and log.
+///
+/// A call is not counted if it returns a boxed future from inside a macro.
+///
+/// # Size
+///
+/// An `async fn`'s future grows by a constant, and by one copy of its parameters, for which the
+/// compiler keeps room even after they have moved. That multiplies where futures are passed down
+/// as parameters: each layer triples the size, where it would double. Written this way, a layer
+/// grows by the constant alone:
+///
+/// ```text
+/// #[profile]
+/// fn layer(inner: impl Future<Output = u8>) -> impl Future<Output = u8> {
+///     async move { inner.await + 1 }
+/// }
+/// ```
 ///
 /// # Blocks
 ///

@@ -1,32 +1,88 @@
 //! Finds the futures that a plain function returns, since they are where its work is done.
 
 use proc_macro2::TokenStream;
-use syn::visit_mut::{self, VisitMut};
-use syn::{
-    Block, Expr, GenericArgument, Item, Path, PathArguments, ReturnType, Stmt, Type,
-    TypeParamBound, parse_quote,
-};
+use quote::{ToTokens, quote};
+use syn::{Block, Expr, GenericArgument, Path, ReturnType, Signature, Type, TypeParamBound};
 
-/// Macros that stand in a result's place and have no value.
-const PANICS: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
+use crate::exits::Exits;
+use crate::fragments::mentions;
+use crate::function::verbatim;
+use crate::paths::{arguments, bare, ends_with, first_argument, is_one_of};
+use crate::results::for_each_result;
+use crate::{clippy, parameters};
+
+/// Gives the measured form of an expression.
+type Measure<'a> = &'a dyn Fn(&dyn ToTokens) -> TokenStream;
 
 /// Passes each future that the function returns through `wrapper`, if the return type is sure to
 /// allow that, and any other result of such a function through `otherwise`. Tells whether it did.
 pub(crate) fn wrap(
-    output: &ReturnType,
+    signature: &mut Signature,
     body: &mut Block,
-    wrapper: impl Fn(&Expr) -> TokenStream,
-    otherwise: impl Fn(&Expr) -> TokenStream,
+    tracks_caller: bool,
+    wrapper: Measure,
+    otherwise: Measure,
 ) -> bool {
-    let ReturnType::Type(_, ty) = output else {
+    let ReturnType::Type(_, ty) = &signature.output else {
         return false;
     };
-    let opaque = matches!(bare(ty), Type::ImplTrait(ty) if is_only_a_future(&ty.bounds));
+    match bare(ty) {
+        // Clippy does not lint a `return` of a wrapped value.
+        _ if clippy::is_running() => false,
+        Type::ImplTrait(ty) if is_only_a_future(&ty.bounds) => {
+            wrap_opaque(signature, body, tracks_caller, wrapper, otherwise)
+        }
+        ty => wrap_boxed(ty, body, wrapper, otherwise),
+    }
+}
 
+/// All results of an `impl Future` have one type, so each must be wrapped exactly once, or none.
+fn wrap_opaque(
+    signature: &mut Signature,
+    body: &mut Block,
+    tracks_caller: bool,
+    wrapper: Measure,
+    otherwise: Measure,
+) -> bool {
+    let exits = Exits::of(signature, body);
+    if exits.may_recurse {
+        return false;
+    }
+    // Only a closure catches a `return` that a macro hides. But it has no caller to track, and
+    // cannot tell a future that is already wrapped.
+    if exits.has_macro && !exits.recurses && !tracks_caller {
+        let moved = parameters::moved_with(signature, body);
+        // This calls it as `FnOnce`, which lets the future borrow through what was captured.
+        body.stmts = vec![verbatim(wrapper(&quote! {
+            ::core::option::Option::unwrap_or_else(::core::option::Option::None, move || { #moved })
+        }))];
+        return true;
+    }
+    if exits.has_unfamiliar_macro {
+        return false;
+    }
+    for_each_result(body, |result| {
+        *result = Expr::Verbatim(if exits.is_recursion(signature, result) {
+            otherwise(result)
+        } else if exits.results > 1 {
+            // The second arm keeps the wrapper from being unreachable code if the first diverges.
+            wrapper(&quote! {
+                match true {
+                    true => #result,
+                    false => ::core::option::Option::unwrap(::core::option::Option::None),
+                }
+            })
+        } else {
+            wrapper(result)
+        });
+    });
+    true
+}
+
+fn wrap_boxed(ty: &Type, body: &mut Block, wrapper: Measure, otherwise: Measure) -> bool {
     let mut wrappable = false;
     for_each_result(body, |result| {
         wrappable |= match boxed(result) {
-            _ if opaque => true,
             // An async block's type has no name, so a signature that lets one out has erased it,
             // even behind an alias such as `Self::Future`.
             Some(Expr::Async(_)) => true,
@@ -35,13 +91,20 @@ pub(crate) fn wrap(
         };
     });
     if wrappable {
-        for_each_result(body, |result| match boxed(result) {
-            _ if opaque => *result = Expr::Verbatim(wrapper(result)),
-            Some(future) => *future = Expr::Verbatim(wrapper(future)),
-            None => *result = Expr::Verbatim(otherwise(result)),
+        for_each_result(body, |result| {
+            if let Some(future) = boxed(result) {
+                *future = Expr::Verbatim(wrapper(future));
+            } else if !is_left_by_return(result) {
+                *result = Expr::Verbatim(otherwise(result));
+            }
         });
     }
     wrappable
+}
+
+/// Whether this is a loop whose `return`s already count the call.
+fn is_left_by_return(result: &Expr) -> bool {
+    matches!(result, Expr::Loop(_)) && mentions(result.to_token_stream(), "return")
 }
 
 /// The `future` in `Box::pin(future)`, `future.boxed()` or `future.boxed_local()`.
@@ -92,98 +155,7 @@ fn is_only_a_future<'a>(bounds: impl IntoIterator<Item = &'a TypeParamBound>) ->
 /// The `T` in `outer<T>`.
 fn argument_of<'a>(outer: &str, ty: &'a Type) -> Option<&'a Type> {
     match bare(ty) {
-        Type::Path(ty) if is_one_of(&ty.path, &[outer]) => match arguments(&ty.path).next()? {
-            GenericArgument::Type(argument) => Some(bare(argument)),
-            _ => None,
-        },
+        Type::Path(ty) if is_one_of(&ty.path, &[outer]) => first_argument(&ty.path),
         _ => None,
     }
-}
-
-fn arguments(path: &Path) -> impl Iterator<Item = &GenericArgument> {
-    let last = path.segments.last().and_then(|last| match &last.arguments {
-        PathArguments::AngleBracketed(list) => Some(&list.args),
-        _ => None,
-    });
-    last.into_iter().flatten()
-}
-
-fn bare(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(ty) => bare(&ty.elem),
-        Type::Paren(ty) => bare(&ty.elem),
-        _ => ty,
-    }
-}
-
-fn is_one_of(path: &Path, names: &[&str]) -> bool {
-    names.iter().any(|name| ends_with(path, &[name]))
-}
-
-fn ends_with(path: &Path, end: &[&str]) -> bool {
-    let mut segments = path.segments.iter().rev();
-    (end.iter().rev()).all(|name| segments.next().is_some_and(|segment| segment.ident == name))
-}
-
-/// Calls `visit` on each expression whose value the function returns.
-fn for_each_result(body: &mut Block, visit: impl FnMut(&mut Expr)) {
-    let mut results = Results(visit);
-    results.visit_block_mut(body);
-    results.of_block(body);
-}
-
-struct Results<F>(F);
-
-impl<F: FnMut(&mut Expr)> Results<F> {
-    fn of_block(&mut self, block: &mut Block) {
-        let Some(last) = block.stmts.last_mut() else {
-            return;
-        };
-        if let Stmt::Macro(call) = last
-            && call.semi_token.is_none()
-        {
-            *last = Stmt::Expr(parse_quote!(#call), None);
-        }
-        if let Stmt::Expr(tail, None) = last {
-            self.of(tail);
-        }
-    }
-
-    fn of(&mut self, expression: &mut Expr) {
-        match expression {
-            Expr::Block(inner) if inner.label.is_none() => self.of_block(&mut inner.block),
-            Expr::Unsafe(inner) => self.of_block(&mut inner.block),
-            Expr::If(choice) => {
-                self.of_block(&mut choice.then_branch);
-                if let Some((_, otherwise)) = &mut choice.else_branch {
-                    self.of(otherwise);
-                }
-            }
-            Expr::Match(choice) => {
-                for arm in &mut choice.arms {
-                    self.of(&mut arm.body);
-                }
-            }
-            Expr::Return(_) => {}
-            Expr::Macro(call) if is_one_of(&call.mac.path, PANICS) => {}
-            _ => (self.0)(expression),
-        }
-    }
-}
-
-impl<F: FnMut(&mut Expr)> VisitMut for Results<F> {
-    fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        // A `return` in one of these is its own.
-        if matches!(expression, Expr::Async(_) | Expr::Closure(_)) {
-            return;
-        }
-        visit_mut::visit_expr_mut(self, expression);
-        if let Expr::Return(exit) = expression
-            && let Some(value) = &mut exit.expr
-        {
-            self.of(value);
-        }
-    }
-
-    fn visit_item_mut(&mut self, _: &mut Item) {}
 }

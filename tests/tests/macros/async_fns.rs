@@ -123,6 +123,31 @@ twins! {
         Noisy('t', c.1).0 == e.0.max(h.0)
     }
 
+    pub fn drops_early<'a>(
+        a: Noisy<'a>,
+        b: Noisy<'a>,
+        _: Noisy<'a>,
+        d: Noisy<'a>,
+    ) -> impl Future<Output = ()> {
+        let _local = Noisy('l', a.1);
+        assert_ne!(a.0, d.0);
+        if b.0 == 'B' {
+            drop(b);
+        }
+        pause()
+    }
+
+    pub async fn around(inner: impl Future<Output = ()>) {
+        inner.await
+    }
+    #[allow(clippy::manual_async_fn)]
+    pub fn around_by_block(inner: impl Future<Output = ()>) -> impl Future<Output = ()> {
+        async move {
+            inner.await;
+            black_box(());
+        }
+    }
+
     pub async fn layer_1(buffer: [u8; 4096]) {
         pause().await;
         black_box(&buffer);
@@ -196,4 +221,60 @@ fn each_layer_adds_a_constant_to_the_size() {
     assert!(layers[0] < 1024, "{layers:?}");
     assert_eq!(layers[3] - layers[2], layers[2] - layers[1], "{layers:?}");
     assert!(layers[3] - layers[2] < 1024, "{layers:?}");
+}
+
+#[test]
+fn a_future_as_a_parameter_is_held_at_most_once_more() {
+    let inner = || plain::layer_1([0; 4096]);
+    let extra = size_of_val(&profiled::around(inner())) - size_of_val(&plain::around(inner()));
+    assert!(extra < size_of_val(&inner()) + 256, "{extra}");
+
+    let extra = size_of_val(&profiled::around_by_block(inner()))
+        - size_of_val(&plain::around_by_block(inner()));
+    assert!(extra < 256, "{extra}");
+}
+
+#[test]
+fn making_a_future_drops_parameters_as_without_the_attribute() {
+    for b in ['b', 'B'] {
+        let (plain, profiled) = (RefCell::default(), RefCell::default());
+        let n = |name| Noisy(name, &plain);
+        finish(plain::drops_early(n('a'), n(b), n('c'), n('d')));
+        let n = |name| Noisy(name, &profiled);
+        finish(profiled::drops_early(n('a'), n(b), n('c'), n('d')));
+        assert_eq!(profiled, plain);
+    }
+}
+
+#[test]
+fn a_returned_closure_takes_its_signature_from_the_bound() {
+    #[profile]
+    async fn longer_by(text: &str) -> impl Fn(&str) -> usize + '_ {
+        pause().await;
+        move |other| other.len() + text.len()
+    }
+    #[profile]
+    async fn trimmer() -> Result<impl for<'a> Fn(&'a str) -> &'a str + Send, ()> {
+        Ok(|text| text.trim())
+    }
+    #[profile]
+    async fn pair<T: Display + 'static>(
+        mut seen: Vec<T>,
+    ) -> (
+        impl FnMut(T) -> usize,
+        Option<impl FnOnce(&T) -> Box<dyn Display>>,
+    ) {
+        (
+            move |item| {
+                seen.push(item);
+                seen.len()
+            },
+            Some(|item| Box::new(item.to_string())),
+        )
+    }
+    assert_eq!(finish(longer_by("ab"))("c"), 3);
+    assert_eq!(finish(trimmer()).unwrap()(" a "), "a");
+    let (mut push, show) = finish(pair(vec![1]));
+    assert_eq!((push(2), show.unwrap()(&3).to_string()), (2, "3".into()));
+    assert_calls(&[("longer_by", 1), ("trimmer", 1)]);
 }

@@ -4,9 +4,9 @@
 
 mod async_fns;
 mod blocks;
-mod compiler;
 mod returned_futures;
 mod signatures;
+mod tools;
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};

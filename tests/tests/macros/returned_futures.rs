@@ -1,6 +1,7 @@
 //! Plain functions that return a future are measured as that future.
 
 use std::future::{Ready, ready};
+use std::panic::Location;
 use std::pin::Pin;
 
 use async_trait::async_trait;
@@ -16,6 +17,14 @@ fn assert_measured_as_future(name: &str, future: impl Future<Output = u8>, outpu
     let before = perfscope::report().region(name).map_or(0, |r| r.calls());
     assert_eq!(finish(future), output);
     assert_calls(&[(name, before + 1)]);
+}
+
+macro_rules! ensure {
+    ($condition:expr) => {
+        if !$condition {
+            return ready(0);
+        }
+    };
 }
 
 #[test]
@@ -42,6 +51,183 @@ fn impl_future() {
     assert_measured_as_future("with_a_block", with_a_block(2), 4);
     assert_measured_as_future("delegating", delegating(0), 1);
     assert_measured_as_future("delegating", delegating(2), 2);
+}
+
+#[test]
+fn a_macro_may_return() {
+    #[profile]
+    fn checked(n: u8) -> impl Future<Output = u8> {
+        ensure!(n < 10);
+        ready(n)
+    }
+    struct Counter(u8);
+    #[profile]
+    impl Counter {
+        fn bump(&mut self, (by, _): (u8, u8)) -> impl Future<Output = u8> {
+            assert!(by > 0);
+            let count = &mut self.0;
+            async move {
+                *count += by;
+                *count
+            }
+        }
+    }
+    assert_measured_as_future("checked", checked(1), 1);
+    assert_measured_as_future("checked", checked(10), 0);
+    assert_measured_as_future("Counter::bump", Counter(1).bump((2, 0)), 3);
+}
+
+#[test]
+fn a_result_may_be_a_recursive_call() {
+    #[profile]
+    fn descend(n: u8) -> impl Future<Output = u8> {
+        assert!(n < 10);
+        if n > 0 {
+            return descend(n - 1);
+        }
+        ready(1)
+    }
+    let future = descend(3);
+    assert_calls(&[("descend", 3)]);
+    assert_measured_as_future("descend", future, 1);
+}
+
+#[test]
+fn a_call_of_the_same_name_may_be_no_recursion() {
+    struct Inner;
+    impl Inner {
+        fn fetch(&self) -> Ready<u8> {
+            ready(1)
+        }
+    }
+    struct Outer(Inner);
+    #[profile]
+    impl Outer {
+        fn fetch(&self, n: u8) -> impl Future<Output = u8> {
+            ensure!(n > 0);
+            self.0.fetch()
+        }
+    }
+    assert_measured_as_future("Outer::fetch", Outer(Inner).fetch(1), 1);
+}
+
+#[test]
+fn results_that_syntax_cannot_tell_apart_are_left_alone() {
+    struct List(Option<Box<List>>);
+    #[profile]
+    impl List {
+        fn last(&self) -> impl Future<Output = u8> + use<> {
+            match &self.0 {
+                Some(next) => next.last(),
+                None => ready(1),
+            }
+        }
+    }
+    #[profile]
+    fn by_a_variable(n: u8) -> impl Future<Output = u8> {
+        if n == 0 {
+            return ready(2);
+        }
+        let deeper = by_a_variable(n - 1);
+        std::convert::identity(deeper)
+    }
+    #[profile]
+    fn ended_by_a_macro(n: u8) -> impl Future<Output = u8> {
+        ensure!(n > 0);
+        ended_by_a_macro(n - 1)
+    }
+    let list = List(Some(Box::new(List(None))));
+    assert_eq!(finish(list.last()), 1);
+    assert_eq!(finish(by_a_variable(1)), 2);
+    assert_eq!(finish(ended_by_a_macro(1)), 0);
+    assert_calls(&[
+        ("List::last", 2),
+        ("by_a_variable", 2),
+        ("ended_by_a_macro", 2),
+    ]);
+}
+
+#[test]
+#[deny(warnings)]
+fn a_result_may_diverge() {
+    #[profile]
+    fn by_a_loop(mut n: u8) -> impl Future<Output = u8> {
+        loop {
+            n += 1;
+            if n > 2 {
+                return ready(n);
+            }
+        }
+    }
+    #[profile]
+    fn or_exit(go_on: bool) -> impl Future<Output = u8> {
+        if go_on {
+            ready(1)
+        } else {
+            std::process::exit(1)
+        }
+    }
+    #[profile]
+    fn boxed_in_a_loop(mut n: u8) -> BoxFuture<'static, u8> {
+        loop {
+            n += 1;
+            if n > 2 {
+                return Box::pin(ready(n));
+            }
+        }
+    }
+    assert_measured_as_future("by_a_loop", by_a_loop(0), 3);
+    assert_measured_as_future("or_exit", or_exit(true), 1);
+    assert_eq!(finish(boxed_in_a_loop(0)), 3);
+    assert_calls(&[("boxed_in_a_loop", 1)]);
+}
+
+#[test]
+fn the_caller_is_still_tracked() {
+    #[profile]
+    #[track_caller]
+    fn asserting(line: u32) -> impl Future<Output = u8> {
+        assert_eq!(Location::caller().line(), line);
+        ready(1)
+    }
+    #[profile]
+    #[track_caller]
+    fn ensuring(line: u32) -> impl Future<Output = u8> {
+        ensure!(Location::caller().line() == line);
+        ready(1)
+    }
+    assert_measured_as_future("asserting", asserting(line!()), 1);
+    assert_eq!(finish(ensuring(line!())), 1);
+    assert_calls(&[("ensuring", 1)]);
+}
+
+#[test]
+fn boxed_by_a_method() {
+    /// As the `futures` crate has it.
+    trait FutureExt<'a>: Future + Sized + 'a {
+        fn boxed(self) -> BoxFuture<'a, Self::Output>
+        where
+            Self: Send,
+        {
+            Box::pin(self)
+        }
+        fn boxed_local(self) -> LocalBoxFuture<'a, Self::Output> {
+            Box::pin(self)
+        }
+    }
+    impl<'a, F: Future + 'a> FutureExt<'a> for F {}
+    type LocalBoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+
+    #[profile]
+    fn shared(n: &u8) -> BoxFuture<'_, u8> {
+        async move { *n }.boxed()
+    }
+    #[profile]
+    fn local(n: u8) -> LocalBoxFuture<'static, u8> {
+        ready(n).boxed_local()
+    }
+    assert_measured_as_future("shared", shared(&1), 1);
+    assert_measured_as_future("local", local(2), 2);
 }
 
 #[test]

@@ -34,3 +34,16 @@ pub async fn endless() -> ::core::convert::Infallible {
 pub fn deferred() -> impl Future<Output = u8> {
     async { 1 }
 }
+
+/// Its future borrows through a parameter, and a macro may hide a `return`.
+#[profile]
+pub fn borrowing<'a>(pair: &'a mut (u8, u8)) -> impl Future<Output = &'a mut u8> {
+    ::core::assert!(pair.1 > 0);
+    ::core::future::ready(&mut pair.0)
+}
+
+/// Its closure has no signature of its own.
+#[profile]
+pub async fn measuring() -> impl ::core::ops::Fn(&str) -> usize {
+    |text| text.len()
+}

@@ -109,3 +109,43 @@ impl PartialOrd for Id {
         Some(self.cmp(other))
     }
 }
+
+#[derive(Copy, PartialEq, Eq, Ord)]
+#[allow(clippy::derive_ord_xor_partial_ord)]
+pub struct Odd(u8);
+
+#[renamed::profile]
+impl Clone for Odd {
+    fn clone(&self) -> Self {
+        Self(self.0)
+    }
+}
+
+#[renamed::profile]
+impl PartialOrd for Odd {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.0.partial_cmp(&other.0)
+    }
+}
+
+#[renamed::profile]
+pub async fn never_awaits(text: &str) {
+    println!("{text}");
+}
+
+#[renamed::profile]
+pub async fn yields_a_closure() -> impl Fn(&str) -> usize {
+    pending::<()>().await;
+    |text| text.len() + 1
+}
+
+#[renamed::profile]
+pub fn one_of_two(go_on: bool) -> impl Future<Output = u8> {
+    if go_on { pending() } else { std::process::exit(1) }
+}
+
+#[renamed::profile]
+pub fn after_a_macro(mut never_changed: u8, unused: String) -> impl Future<Output = u8> {
+    println!("{never_changed}");
+    return pending();
+}
