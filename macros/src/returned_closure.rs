@@ -8,7 +8,7 @@ use syn::{Block, Expr, ReturnType, TraitBound, Type, TypeParamBound};
 
 use crate::fragments::mentions;
 use crate::function::hygienic;
-use crate::paths::{bare, first_argument, is_one_of};
+use crate::paths::{bare, is_one_of};
 use crate::results::for_each_result;
 
 pub(crate) fn keep_signature(output: &ReturnType, body: &mut Block) {
@@ -19,7 +19,7 @@ pub(crate) fn keep_signature(output: &ReturnType, body: &mut Block) {
     }
 }
 
-/// Goes down a value and its type together.
+/// Goes down a value and its type together, as far as the compiler would take the bound.
 fn find_closures(ty: &Type, value: &mut Expr) {
     match (bare(ty), &mut *value) {
         (Type::ImplTrait(ty), Expr::Closure(_)) => {
@@ -29,14 +29,6 @@ fn find_closures(ty: &Type, value: &mut Expr) {
         }
         (Type::Tuple(types), Expr::Tuple(values)) => {
             for (ty, value) in types.elems.iter().zip(&mut values.elems) {
-                find_closures(ty, value);
-            }
-        }
-        (Type::Path(ty), Expr::Call(call)) => {
-            if let Expr::Path(function) = &*call.func
-                && is_one_of(&function.path, &["Ok", "Some", "new"])
-                && let (Some(ty), Some(value)) = (first_argument(&ty.path), call.args.first_mut())
-            {
                 find_closures(ty, value);
             }
         }

@@ -254,27 +254,24 @@ fn a_returned_closure_takes_its_signature_from_the_bound() {
         move |other| other.len() + text.len()
     }
     #[profile]
-    async fn trimmer() -> Result<impl for<'a> Fn(&'a str) -> &'a str + Send, ()> {
-        Ok(|text| text.trim())
+    async fn trimmer() -> impl for<'a> Fn(&'a str) -> &'a str + Send {
+        |text| text.trim()
     }
     #[profile]
     async fn pair<T: Display + 'static>(
         mut seen: Vec<T>,
-    ) -> (
-        impl FnMut(T) -> usize,
-        Option<impl FnOnce(&T) -> Box<dyn Display>>,
-    ) {
+    ) -> (impl FnMut(T) -> usize, impl FnOnce(&T) -> Box<dyn Display>) {
         (
             move |item| {
                 seen.push(item);
                 seen.len()
             },
-            Some(|item| Box::new(item.to_string())),
+            |item| Box::new(item.to_string()),
         )
     }
     assert_eq!(finish(longer_by("ab"))("c"), 3);
-    assert_eq!(finish(trimmer()).unwrap()(" a "), "a");
+    assert_eq!(finish(trimmer())(" a "), "a");
     let (mut push, show) = finish(pair(vec![1]));
-    assert_eq!((push(2), show.unwrap()(&3).to_string()), (2, "3".into()));
+    assert_eq!((push(2), show(&3).to_string()), (2, "3".into()));
     assert_calls(&[("longer_by", 1), ("trimmer", 1)]);
 }
