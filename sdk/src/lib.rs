@@ -84,9 +84,9 @@ pub use export::*;
 pub use memory::*;
 pub use perfscope_macros::profile;
 pub use reading::{Reading, Scope, Source, Unit, Value};
-pub use region::{Counters, ProfileFuture, Profiled, add_events, prepare_thread, require, reset};
 #[cfg(feature = "tracing")]
 pub use region::RegionLayer;
+pub use region::{Counters, ProfileFuture, Profiled, add_events, prepare_thread, require, reset};
 pub use report::*;
 pub use runtime::*;
 #[cfg(all(feature = "sampling", target_os = "linux"))]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -57,8 +58,9 @@ impl Place {
         Self::Computed { key, name, events }
     }
 
-    /// Starts a stretch of `call`.
-    #[inline(always)]
+    /// Starts a stretch of `call`. Not inlined, as every profiled `async fn` would compile it twice.
+    #[cfg_attr(perfscope_off, inline(always))]
+    #[cfg_attr(not(perfscope_off), inline(never))]
     fn enter(&self, call: &mut Call) -> Option<Token> {
         let token = if config::is_known_off() {
             None
@@ -71,8 +73,7 @@ impl Place {
         token
     }
 
-    /// Not inlined, as every profiled `async fn` would compile it twice.
-    #[inline(never)]
+    #[inline(always)]
     fn enter_measured(&self, call: &mut Call) -> Option<Token> {
         let (key, name, events) = match self {
             Self::Static(site) => (site.address(), site.name, site.events),
@@ -110,6 +111,35 @@ impl Drop for Stretch<'_> {
     }
 }
 
+/// The part of [`Profiled`] that is compiled once, and not again for each future.
+struct Meter {
+    // By hand, or each future would hold the code that drops them, several times over.
+    place: ManuallyDrop<Place>,
+    call: ManuallyDrop<Call>,
+}
+
+impl Meter {
+    /// Starts a stretch, which ends as `ending` unless that is changed.
+    #[inline(always)]
+    fn stretch(&mut self, ending: Ending) -> Stretch<'_> {
+        Stretch {
+            token: self.place.enter(&mut self.call),
+            call: &mut self.call,
+            ending,
+        }
+    }
+}
+
+impl Drop for Meter {
+    #[cfg_attr(perfscope_off, inline(always))]
+    #[cfg_attr(not(perfscope_off), inline(never))]
+    fn drop(&mut self) {
+        static NOWHERE: Site<'static> = Site::named("", &[]);
+        *self.place = Place::Static(&NOWHERE);
+        *self.call = Call::default();
+    }
+}
+
 pin_project_lite::pin_project! {
     /// A future that is counted while it is polled. See [`ProfileFuture`].
     #[must_use = "futures do nothing unless polled"]
@@ -117,18 +147,15 @@ pin_project_lite::pin_project! {
         // None only while it is being dropped.
         #[pin]
         future: Option<F>,
-        place: Place,
-        call: Call,
+        meter: Meter,
     }
 
     impl<F> PinnedDrop for Profiled<F> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            if this.call.has_started() {
+            if this.meter.call.has_started() {
                 // Inside the region, so that the futures in this one end under it.
-                let token = this.place.enter(this.call);
-
-                let _stretch = Stretch { token, call: this.call, ending: Ending::Dropped };
+                let _stretch = this.meter.stretch(Ending::Dropped);
                 this.future.set(None);
             }
         }
@@ -140,8 +167,10 @@ impl<F> Profiled<F> {
     pub(super) fn new(place: Place, future: F) -> Self {
         Self {
             future: Some(future),
-            place,
-            call: Call::default(),
+            meter: Meter {
+                place: ManuallyDrop::new(place),
+                call: ManuallyDrop::default(),
+            },
         }
     }
 }
@@ -152,12 +181,7 @@ impl<F: Future> Future for Profiled<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let token = this.place.enter(this.call);
-        let mut stretch = Stretch {
-            token,
-            call: this.call,
-            ending: Ending::Ready,
-        };
+        let mut stretch = this.meter.stretch(Ending::Ready);
         let poll = this
             .future
             .as_pin_mut()

@@ -22,6 +22,15 @@ pub(crate) fn is_filtered() -> bool {
     })
 }
 
+/// Whether Valgrind runs this process. It would raise `SIGILL` at a read of a counter's register.
+pub(crate) fn is_under_valgrind() -> bool {
+    static IS_UNDER: OnceBool = OnceBool::new();
+    IS_UNDER.get_or_init(|| {
+        fs::read_to_string("/proc/self/maps")
+            .is_ok_and(|maps| maps.contains("/vgpreload_") || maps.contains("/valgrind/"))
+    })
+}
+
 /// Whether sysfs shows that the CPU has no counters. False where sysfs cannot be read.
 pub(crate) fn lacks_pmu() -> bool {
     static LACKS: OnceBool = OnceBool::new();

@@ -87,6 +87,7 @@ impl Page {
         cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
             && capabilities & CAP_USER_RDPMC != 0
             && self.unused_bits < 64
+            && !super::host::is_under_valgrind()
     }
 
     /// None if the event is not on the PMU just now.
