@@ -5,14 +5,23 @@ use crate::StackFrame;
 /// The innermost of `frames`, which are innermost first, that is not in Rust's standard library:
 /// every atomic and every lock would otherwise have the same location.
 pub(super) fn responsible<'a>(
-    mut frames: impl Iterator<Item = &'a StackFrame> + Clone,
+    frames: impl Iterator<Item = &'a StackFrame> + Clone,
 ) -> Option<&'a StackFrame> {
+    let caller = frames.clone().position(|frame| !is_runtime(frame));
+    let mut frames = frames.skip(caller.unwrap_or(0));
     let innermost = frames.clone().next()?;
     // With no debug information, the user's code may be all inlined in the library's. What lies
     // beyond, in another binary, only started the thread.
     let own = frames.find(|frame| frame.dso != innermost.dso || !is_standard(frame));
     own.filter(|frame| frame.dso == innermost.dso)
         .or(Some(innermost))
+}
+
+/// Whether it is a routine such as `memcpy`, or one of arm64's out-of-line atomics.
+fn is_runtime(frame: &StackFrame) -> bool {
+    const LIBRARIES: [&str; 5] = ["libc.so", "libc-2", "libpthread", "libstd-", "ld-musl"];
+    LIBRARIES.iter().any(|name| frame.dso.starts_with(name))
+        || (frame.function.as_ref()).is_some_and(|name| name.starts_with("__aarch64_"))
 }
 
 fn is_standard(frame: &StackFrame) -> bool {

@@ -4,6 +4,7 @@ mod contention;
 mod location;
 mod watch;
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -19,10 +20,18 @@ const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
 const TRAPS_AFTER_ACCESS: bool = IS_X86;
 
 /// Keeps a [`Watch`] from starting in the moments for which [`Contention`] has taken every
-/// breakpoint slot. The wait is bounded, since in a forked child the holder may not exist.
+/// breakpoint slot.
 fn take_turn_at_slots() -> Option<MutexGuard<'static, ()>> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.try_lock_for(Duration::from_millis(500))
+    static LAST_PROCESS: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    // In a forked child, the holder may be a thread that does not exist.
+    let patience = match LAST_PROCESS.load(Relaxed) == process {
+        true => Duration::from_secs(5),
+        false => Duration::from_millis(100),
+    };
+    TURN.try_lock_for(patience)
+        .inspect(|_| LAST_PROCESS.store(process, Relaxed))
 }
 
 fn forked() -> crate::Error {

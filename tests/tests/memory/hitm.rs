@@ -98,6 +98,8 @@ fn shared_memory_is_known_by_file_generation_and_offset() {
         verdicts(&recording.report())
     };
     assert_eq!(lines([42, 1, 0x1000]), [(0x7000_1000, Sharing::False)]);
+    let older_than_the_recording = [42, 0, 0x1000];
+    assert_eq!(lines(older_than_the_recording).len(), 1);
     for other in [[43, 1, 0x1000], [42, 2, 0x1000], [42, 1, 0]] {
         assert_eq!(lines(other).len(), 2, "{other:?}");
     }

@@ -2,8 +2,8 @@
 //! machine these tests insist that nothing wrong is said, and say what they could not measure.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::thread;
 use std::time::Duration;
+use std::{panic, thread};
 
 use perfscope::{Contention, ContentionReport, Evidence, Mode, Sharing, Watch};
 
@@ -129,8 +129,9 @@ fn while_counting(counters: &[AtomicU64], meanwhile: impl FnOnce()) {
                 }
             });
         }
-        meanwhile();
+        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(meanwhile));
         stop[128].store(true, Relaxed);
+        outcome.unwrap_or_else(|failure| panic::resume_unwind(failure));
     });
 }
 

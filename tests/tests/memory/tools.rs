@@ -12,6 +12,9 @@ fn generated(seed: u8, sources: &[u64]) -> Recording {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
     let mut below = |limit: usize| random.next_u64() % limit as u64;
     let mut recording = Recording::of(&[7]);
+    recording
+        .add(2, (7, 7), 0, LOCAL_HITM)
+        .add(3, (7, 7), 0, STORE);
     for _ in 0..300 {
         let (tid, line) = (7 + below(4) as u32, below(40).min(below(40)));
         let source = sources[below(sources.len()) as usize];

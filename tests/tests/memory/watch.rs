@@ -74,6 +74,18 @@ fn a_hit_is_on_the_line_of_the_access_and_not_the_next() {
 }
 
 #[test]
+#[cfg(target_env = "gnu")]
+fn a_write_by_the_c_library_is_its_callers() {
+    alone!();
+    let mut buffer = vec![0_u8; 8];
+    let watch = Watch::writes(buffer.as_ptr()).start().unwrap();
+    buffer.copy_from_slice(black_box(&[1; 8]));
+    let line = line!() - 1;
+    let hits = watch.stop();
+    assert_eq!(hits.sources()[0].location.line, Some(line), "{hits:#}");
+}
+
+#[test]
 fn reads_count_only_if_asked_for() {
     alone!();
     let value = AtomicU64::new(0);

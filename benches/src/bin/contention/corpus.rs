@@ -48,7 +48,7 @@ pub const PROGRAMS: &[Program] = programs! {
     Some(Sharing::True) => [one_counter, one_mutex, one_spin_lock, writer_and_reader],
     None => [
         padded, read_only, single_thread, handed_buffer, quickly_handed_buffer, reused_heap,
-        rare_writer, four_padded_threads,
+        rare_writer, rare_locker, four_padded_threads,
     ],
 };
 
@@ -351,4 +351,14 @@ fn rare_writer(duration: Duration) -> Run {
         bump(&pair.0[0]);
     };
     innocent(race(duration, write, || read(&pair.0[1])))
+}
+
+/// The same, with several writes each time.
+fn rare_locker(duration: Duration) -> Run {
+    let pair = Alone((Mutex::new(0_u64), AtomicU64::new(0)));
+    let write = || {
+        compute(100_000);
+        *pair.0.0.lock().unwrap() += 1;
+    };
+    innocent(race(duration, write, || read(&pair.0.1)))
 }

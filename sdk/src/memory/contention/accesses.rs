@@ -176,8 +176,13 @@ impl Accesses {
         }
         let thread = Arc::clone(machine.thread(sample.task));
         let view = machine.view(sample.task.pid);
+        let mut line = LineId::of(access.address, sample.task.pid, view);
+        if self.is_bounded {
+            // Mappings that are older than the recording have none, and a line must keep its id.
+            line.file.generation = 0;
+        }
         let entry = Entry {
-            line: LineId::of(access.address, sample.task.pid, view),
+            line,
             offset: access.offset(),
             pid: sample.task.pid,
             access,
@@ -239,12 +244,31 @@ impl Accesses {
 
     pub fn into_sorted(self) -> Sorted {
         let mut entries = Vec::from_iter(self.entries);
+        fill_in_generations(&mut entries);
         entries.sort_unstable_by_key(|&(entry, _)| entry);
         Sorted {
             entries,
             sites: self.sites,
             forgotten: self.forgotten,
         }
+    }
+}
+
+/// A mapping that is older than the recording has generation 0. It gets its file's earliest.
+fn fill_in_generations(entries: &mut [(Entry, Tally)]) {
+    let mut earliest = FxHashMap::<FileId, u64>::default();
+    let files = entries.iter().map(|(entry, _)| entry.line.file);
+    for file in files.filter(|file| file.generation != 0) {
+        let known = earliest
+            .entry(FileId {
+                generation: 0,
+                ..file
+            })
+            .or_insert(u64::MAX);
+        *known = file.generation.min(*known);
+    }
+    for (Entry { line, .. }, _) in entries {
+        line.file.generation = *earliest.get(&line.file).unwrap_or(&line.file.generation);
     }
 }
 

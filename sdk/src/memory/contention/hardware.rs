@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::accesses::{Access, Accesses, Entry, Kind, Tally, Witness};
-use super::report::{Findings, Sharing};
+use super::report::{Findings, Sharing, Unplaced};
 use crate::event::Rate;
 use crate::memory::forked;
 use crate::sample::data_name::LINE_SIZE;
@@ -20,32 +20,42 @@ pub(super) struct Hardware(Recorder<Samples>);
 impl Hardware {
     pub fn start(plan: Plan) -> Result<Self> {
         let plan = memory_events::plan(Rate::Frequency(999), plan)?;
-        Recorder::start(&plan, Samples(Accesses::bounded())).map(Self)
+        Recorder::start(
+            &plan,
+            Samples {
+                accesses: Accesses::bounded(),
+                ..Samples::default()
+            },
+        )
+        .map(Self)
     }
 
     pub fn stop(self) -> Result<Findings> {
         /// Any line that passes from one thread to another may be caught at it a few times.
         const LEAST_SNOOPS: u64 = 8;
-        let take = |samples: &mut Samples, summary| (std::mem::take(&mut samples.0), summary);
-        let (accesses, summary) = self.0.finish(take).ok_or_else(forked)?;
+        let take = |samples: &mut Samples, summary| (std::mem::take(samples), summary);
+        let (samples, summary) = self.0.finish(take).ok_or_else(forked)?;
         let cure = "run for longer, or start with `Evidence::SampledAddresses`";
-        Ok(findings(accesses, summary, LEAST_SNOOPS, cure))
+        Ok(findings(samples, summary, LEAST_SNOOPS, cure))
     }
 }
 
 pub(super) fn read(path: &Path) -> Result<Findings> {
-    let mut samples = Samples(Accesses::default());
+    let mut samples = Samples::default();
     let summary = perf_file::read(path, &mut samples)?;
     let cure = "record with `perf c2c record`, or use `Contention` inside the program";
-    Ok(findings(samples.0, summary, 1, cure))
+    Ok(findings(samples, summary, 1, cure))
 }
 
-struct Samples(Accesses);
+#[derive(Default)]
+struct Samples {
+    accesses: Accesses,
+    unplaced: Unplaced,
+}
 
 impl Sink for Samples {
     fn sample(&mut self, sample: &Sample<'_>, machine: &mut Machine) {
-        let source = sample.data_source.map(DataSource::from);
-        let (Some(source), Some(address)) = (source, sample.address) else {
+        let Some(source) = sample.data_source.map(DataSource::from) else {
             return;
         };
         let kind = match (source.is_load(), source.is_store()) {
@@ -53,18 +63,24 @@ impl Sink for Samples {
             (false, true) => Kind::Store,
             (false, false) => return,
         };
+        let Some(address) = sample.address else {
+            self.unplaced.loads += u64::from(kind == Kind::Load);
+            self.unplaced.stores += u64::from(kind == Kind::Store);
+            return;
+        };
         let access = Access {
             address,
             instruction: sample.ip,
             size: None,
             kind,
         };
-        (self.0).add(access, Witness::Hardware(source), sample, machine);
+        self.accesses
+            .add(access, Witness::Hardware(source), sample, machine);
     }
 }
 
-fn findings(accesses: Accesses, summary: Summary, least_snoops: u64, cure: &str) -> Findings {
-    let accesses = accesses.into_sorted();
+fn findings(samples: Samples, summary: Summary, least_snoops: u64, cure: &str) -> Findings {
+    let accesses = samples.accesses.into_sorted();
     let lines = accesses.entries.chunk_by(|(a, _), (b, _)| a.line == b.line);
     let verdicts = lines
         .filter(|entries| snoops(entries, |_| true) >= least_snoops)
@@ -77,6 +93,7 @@ fn findings(accesses: Accesses, summary: Summary, least_snoops: u64, cure: &str)
     });
     Findings {
         accesses,
+        unplaced: samples.unplaced,
         verdicts,
         summary,
         obstacle,

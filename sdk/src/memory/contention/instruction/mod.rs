@@ -139,13 +139,12 @@ impl State for Sample<'_> {
     }
 
     fn word(&self, address: u64) -> Option<u64> {
-        /// The stack has changed since the sample, and is taken to reach this far.
-        const NEAR: u64 = 64 << 10;
-        let top = stack_pointer(self)?;
-        if address.abs_diff(top) < NEAR {
-            let offset = usize::try_from(address.checked_sub(top)?).ok()?;
-            return Cursor(self.stack?.get(offset..)?).u64();
+        let offset = stack_pointer(self).and_then(|top| address.checked_sub(top));
+        let copied = offset.and_then(|offset| self.stack?.get(usize::try_from(offset).ok()?..));
+        if let Some(word) = copied.and_then(|bytes| Cursor(bytes).u64()) {
+            return Some(word);
         }
+        // It may have changed since the sample, but a busy loop's pointers seldom do.
         let mut word = [0; 8];
         read_memory(address, &mut word).ok()?;
         Some(u64::from_ne_bytes(word))

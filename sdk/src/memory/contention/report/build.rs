@@ -18,6 +18,7 @@ use crate::sample::profile::{Frame, resolve};
 pub(super) fn report(evidence: Evidence, findings: Findings, labels: &[Label]) -> ContentionReport {
     let Findings {
         accesses,
+        unplaced,
         verdicts,
         summary,
         obstacle,
@@ -32,6 +33,8 @@ pub(super) fn report(evidence: Evidence, findings: Findings, labels: &[Label]) -
     let mut totals = count(evidence, &accesses.entries);
     // Only a load can show a snoop.
     totals.snoops = totals.snoops.filter(|_| totals.loads > 0);
+    totals.loads += unplaced.loads;
+    totals.stores += unplaced.stores;
     let sampled_nanos: f64 = summary.events.iter().map(|event| event.period as f64).sum();
     let share = |counts: &AccessCounts| match counts.snoops.zip(totals.snoops) {
         Some((own, all)) => own.total() as f64 / all.total() as f64,
@@ -59,6 +62,10 @@ pub(super) fn report(evidence: Evidence, findings: Findings, labels: &[Label]) -
     let lost = (summary.events.iter()).fold(0_u64, |lost, event| lost.saturating_add(event.lost()));
     let gaps = [
         (lost, "samples were lost"),
+        (
+            unplaced.loads + unplaced.stores,
+            "loads and stores had no address",
+        ),
         (
             summary.coverage.threads_left_out.unwrap_or(0),
             "threads were left out",

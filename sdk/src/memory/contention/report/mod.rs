@@ -50,11 +50,19 @@ impl fmt::Display for Evidence {
 #[derive(Default)]
 pub(super) struct Findings {
     pub accesses: Sorted,
+    pub unplaced: Unplaced,
     /// Of the lines to report.
     pub verdicts: FxHashMap<LineId, Sharing>,
     pub summary: Summary,
     /// Why contention may have gone unseen.
     pub obstacle: Option<Error>,
+}
+
+/// The samples that have no address.
+#[derive(Default)]
+pub(super) struct Unplaced {
+    pub loads: u64,
+    pub stores: u64,
 }
 
 impl Findings {

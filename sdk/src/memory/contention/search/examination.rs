@@ -20,8 +20,8 @@ const BURST: Duration = Duration::from_micros(200);
 /// The scheduler keeps a thread that has just worked waiting, and the traps would wait with it.
 const REST: Duration = Duration::from_millis(2);
 
-/// How many bursts may be wasted on threads that have no CPU.
-const MOST_REPEATS: usize = 4;
+/// Three see every word. The rest are for confirming, and for threads that had no CPU.
+const MOST_BURSTS: usize = 8;
 
 const WORDS: usize = LINE_SIZE as usize / 8;
 
@@ -79,25 +79,33 @@ impl<'a> Examination<'a> {
 
     pub fn run(&mut self) -> Result<Finding> {
         let slots = self.threads.iter().map(|thread| thread.traps.slots()).min();
-        let (mut unseen, mut repeats) = (Vec::from_iter(0..WORDS), 0);
-        while let Some(slots) = slots
-            && !unseen.is_empty()
-            && repeats <= MOST_REPEATS
-        {
+        let (Some(slots), 2..) = (slots, self.threads.len()) else {
+            return Ok(Finding::Starved);
+        };
+        let mut unseen = Vec::from_iter(0..WORDS);
+        for _ in 0..MOST_BURSTS {
             // Each burst has the likeliest culprit or victim, beside words that are yet to be seen.
             let mut words = self.ranked_words();
             let likeliest = words[0];
             words.retain(|word| *word == likeliest || unseen.contains(word));
             words.truncate(slots);
-            match self.burst(&words)? {
-                true => unseen.retain(|word| !words.contains(word)),
-                false => repeats += 1,
+            let before = self.collisions().bursts;
+            let had_chance = self.burst(&words)?;
+            let needs_confirming = (before, self.collisions().bursts) == (0, 1);
+            if had_chance && !needs_confirming {
+                unseen.retain(|word| !words.contains(word));
+            }
+            if self.ranked_words()[0] != likeliest {
+                // A writer has come to light, which the earlier bursts' words have not been seen beside.
+                let used = self.case.samples.iter().chain(self.touches()).map(word_of);
+                unseen.extend(used.filter(|word| !words.contains(word)));
             }
             // A first conviction leaves the words with no samples to the next examination.
             let is_seen = |touch| !unseen.contains(&word_of(touch));
-            if !self.case.is_guilty
-                && self.case.samples.iter().all(is_seen)
-                && self.collisions().sharing().is_some()
+            if unseen.is_empty()
+                || (!self.case.is_guilty
+                    && self.case.samples.iter().all(is_seen)
+                    && self.collisions().sharing().is_some())
             {
                 break;
             }

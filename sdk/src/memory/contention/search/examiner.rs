@@ -85,7 +85,10 @@ impl<'a> Examiner<'a> {
     fn examine(&mut self, case: &Case, delay: &mut u64) -> Result<Finding> {
         let threads = choose_threads(case, self.round)?;
         if threads.len() < 2 {
-            return Ok(Finding::Cleared);
+            return Ok(match case.had_company() {
+                true => Finding::Starved,
+                false => Finding::Cleared,
+            });
         }
         let _turn = take_turn_at_slots();
         let design = match &mut self.design {

@@ -10,8 +10,14 @@ use crate::Sharing;
 use crate::memory::contention::accesses::{Access, Kind};
 use crate::sample::record::Sample;
 
-/// Fewer collisions could be chance.
-const LEAST_COLLISIONS: u64 = 8;
+/// Fewer collisions in a burst could be chance.
+const LEAST_COLLISIONS: u64 = 5;
+
+/// Traps can stretch a rare clump of writes over one whole burst.
+const LEAST_BURSTS: u64 = 2;
+
+/// Hits that are this many nanoseconds apart belong to different bursts.
+const BETWEEN_BURSTS: u64 = 1_000_000;
 
 /// Moving a line costs about 100 ns, so a thread that leaves more nanoseconds than this between
 /// its accesses loses under 1% by it.
@@ -45,12 +51,14 @@ pub(super) struct Collisions {
     /// Between threads that have no data in common.
     over_the_line: u64,
     over_data: u64,
+    /// How many bursts they were in.
+    pub bursts: u64,
 }
 
 impl Collisions {
     pub fn sharing(self) -> Option<Sharing> {
-        match self.over_the_line + self.over_data {
-            ..LEAST_COLLISIONS => None,
+        match self.bursts {
+            ..LEAST_BURSTS => None,
             _ if self.over_the_line > self.over_data => Some(Sharing::False),
             _ => Some(Sharing::True),
         }
@@ -59,6 +67,7 @@ impl Collisions {
     pub fn add(&mut self, other: Self) {
         self.over_the_line += other.over_the_line;
         self.over_data += other.over_data;
+        self.bursts += other.bursts;
     }
 }
 
@@ -68,16 +77,46 @@ impl Collisions {
 /// `samples` of the line then show that both use the lock.
 pub(super) fn collisions(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Collisions {
     let (trapped, sampled) = (by_thread(hits), by_thread(samples));
-    let frequent = |wanted: fn(&Touch) -> bool| -> Vec<u32> {
-        let threads = trapped.iter();
-        let threads = threads.filter(|(_, hits)| is_frequent(hits, wanted, trap_nanos));
-        threads.map(|(&tid, _)| tid).collect()
+    let mut collisions = Collisions::default();
+    for burst in hits.chunk_by(|earlier, later| later.time - earlier.time < BETWEEN_BURSTS) {
+        let pairs = colliding_pairs(burst, trap_nanos);
+        if pairs.values().sum::<u64>() < LEAST_COLLISIONS {
+            continue;
+        }
+        collisions.bursts += 1;
+        for ((a, b), count) in pairs {
+            let says_shared = |threads: &&FxHashMap<u32, Vec<Touch>>| {
+                let pair = threads.get(&a).zip(threads.get(&b));
+                pair.is_some_and(|(a, b)| depends_on(a, b) && depends_on(b, a))
+            };
+            match [&trapped, &sampled].iter().any(says_shared) {
+                true => collisions.over_data += count,
+                false => collisions.over_the_line += count,
+            }
+        }
+    }
+    collisions
+}
+
+/// How often each busy writer collided with each busy thread in one burst.
+fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), u64> {
+    let threads = by_thread(hits);
+    let length = hits[hits.len() - 1].time - hits[0].time;
+    let busy = |wanted: fn(&Touch) -> bool, least: u64| -> Vec<u32> {
+        let busy = threads
+            .iter()
+            .filter(|(_, hits)| busy_nanos(hits, wanted, trap_nanos) > least);
+        busy.map(|(&tid, _)| tid).collect()
     };
-    let (writers, users) = (frequent(Touch::is_write), frequent(|_| true));
+    // A thread that waits for a lock soon goes to sleep, so less is asked of it than of a writer.
+    let (writers, users) = (
+        busy(Touch::is_write, length / 2),
+        busy(|_| true, length / 4),
+    );
 
     // Threads that trap without a pause are never more than half a trap apart.
     let window = trap_nanos * 6 / 10;
-    let mut pairs = FxHashMap::<(u32, u32), u64>::default();
+    let mut pairs = FxHashMap::default();
     for write in (hits.iter()).filter(|hit| hit.is_write() && writers.contains(&hit.tid)) {
         let near = hits[hits.partition_point(|hit| hit.time + window < write.time)..]
             .iter()
@@ -86,19 +125,7 @@ pub(super) fn collisions(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> 
             *pairs.entry((write.tid, other.tid)).or_default() += 1;
         }
     }
-
-    let mut collisions = Collisions::default();
-    for ((a, b), count) in pairs {
-        let says_shared = |threads: &&FxHashMap<u32, Vec<Touch>>| {
-            let pair = threads.get(&a).zip(threads.get(&b));
-            pair.is_some_and(|(a, b)| depends_on(a, b) && depends_on(b, a))
-        };
-        match [&trapped, &sampled].iter().any(says_shared) {
-            true => collisions.over_data += count,
-            false => collisions.over_the_line += count,
-        }
-    }
-    collisions
+    pairs
 }
 
 fn by_thread(touches: &[Touch]) -> FxHashMap<u32, Vec<Touch>> {
@@ -109,15 +136,16 @@ fn by_thread(touches: &[Touch]) -> FxHashMap<u32, Vec<Touch>> {
     threads
 }
 
-/// Whether most of one thread's `wanted` hits would have come close together with no traps.
-fn is_frequent(hits: &[Touch], wanted: fn(&Touch) -> bool, trap_nanos: u64) -> bool {
+/// The time between those of one thread's `wanted` hits that would be close together with no traps.
+fn busy_nanos(hits: &[Touch], wanted: fn(&Touch) -> bool, trap_nanos: u64) -> u64 {
     let chosen = Vec::from_iter(hits.iter().zip(0_u64..).filter(|(hit, _)| wanted(hit)));
-    let close = chosen.windows(2).filter(|pair| {
+    let close = chosen.windows(2).filter_map(|pair| {
         let ((earlier, first), (later, last)) = (pair[0], pair[1]);
+        let gap = later.time - earlier.time;
         // The calibration gives the fastest trap, and they are slower in a crowd.
-        later.time - earlier.time <= LONGEST_PAUSE + (last - first) * 2 * trap_nanos
+        (gap <= LONGEST_PAUSE + (last - first) * 2 * trap_nanos).then_some(gap)
     });
-    2 * close.count() >= chosen.len()
+    close.sum()
 }
 
 /// Whether more than a stray few of `own` write what `other` uses, or use what it writes.
@@ -151,8 +179,14 @@ mod tests {
         times.map(|time| Touch { time, tid, access }).collect()
     }
 
+    /// Of two bursts that are alike.
     fn verdict(threads: [Vec<Touch>; 2], samples: &[Touch]) -> Option<Sharing> {
+        let again = |hit: Touch| Touch {
+            time: hit.time + 10 * BETWEEN_BURSTS,
+            ..hit
+        };
         let mut hits = threads.concat();
+        hits.extend(threads.concat().into_iter().map(again));
         hits.sort_by_key(|hit| hit.time);
         collisions(&hits, samples, TRAP).sharing()
     }
@@ -183,6 +217,15 @@ mod tests {
             let seldom = thread(2, 8, rare, 0, 10 * TRAP);
             assert_eq!(verdict([all_along.collect(), seldom], &[]), None);
         }
+    }
+
+    #[test]
+    fn a_rare_clump_of_writes_does_no_harm() {
+        let (reader, writer) = (thread(1, 0, Load, 0, TRAP), thread(2, 8, Store, 9, TRAP));
+        assert_eq!(verdict([reader.clone(), writer[..16].to_vec()], &[]), None);
+        let mut one_burst = [reader, writer].concat();
+        one_burst.sort_by_key(|hit| hit.time);
+        assert_eq!(collisions(&one_burst, &[], TRAP).sharing(), None);
     }
 
     #[test]

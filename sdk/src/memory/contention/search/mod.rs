@@ -93,6 +93,7 @@ impl Search {
             verdicts: outcome.verdicts,
             summary,
             obstacle: outcome.obstacle,
+            ..Findings::default()
         })
     }
 

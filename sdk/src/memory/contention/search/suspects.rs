@@ -64,6 +64,17 @@ pub(super) struct Case {
 }
 
 impl Case {
+    /// Whether threads were sampled at the line in turn, more than when one follows another.
+    pub fn had_company(&self) -> bool {
+        let is_close =
+            |pair: &&[Touch]| pair[1].time.abs_diff(pair[0].time) < 1_000_000_000 / FREQUENCY;
+        let turns = self
+            .samples
+            .windows(2)
+            .filter(|pair| pair[0].tid != pair[1].tid);
+        2 * turns.filter(is_close).count() >= self.samples.len()
+    }
+
     pub fn latest_of(&self, tid: u32) -> Option<&Touch> {
         self.samples.iter().rfind(|touch| touch.tid == tid)
     }
