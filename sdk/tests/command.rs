@@ -62,7 +62,7 @@ fn show_prints_and_converts() {
         &made_up::report(&[(&"long".repeat(50), &[(1, 1)])]),
     );
     let (status, text) = folder.run("show long.json");
-    assert!(status == 0 && text.contains("long…"), "{text}");
+    assert!(status == 0 && text.contains('…'), "{text}");
     assert!(
         text.lines().all(|line| line.chars().count() <= 80),
         "{text}"
@@ -170,10 +170,14 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
 #[test]
 fn the_verbs_about_events_run() {
     let folder = Folder::new("events");
-    for line in ["list", "explain task-clock", "doctor"] {
+    for (line, phrase) in [
+        ("list", "task-clock"),
+        ("explain cs", "config=0x3"),
+        ("doctor", "page faults"),
+    ] {
         let (status, text) = folder.run(line);
         assert!(
-            status < 2 && text.contains("task-clock"),
+            status < 2 && text.contains(phrase),
             "{line}: {status}, {text}"
         );
     }

@@ -105,13 +105,13 @@ fn scrape() {
 }
 
 fn median(mut work: impl FnMut()) -> Duration {
-    let mut times = [(); 5].map(|()| {
+    let mut times = [(); 9].map(|()| {
         let start = Instant::now();
         work();
         start.elapsed()
     });
     times.sort();
-    times[2]
+    times[4]
 }
 
 fn verdict(is_met: bool) -> &'static str {

@@ -48,7 +48,7 @@ pub(crate) struct Batch {
     pub counts: Vec<Counted>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Call {
     pub path: PathId,
     /// How many of the batch's counts are its own.
@@ -90,7 +90,7 @@ pub(super) fn offer<'a>(thread: u32, thread_name: &str, spans: impl Iterator<Ite
         let mut batch = queue.empty.1.try_recv().unwrap_or_default();
         (batch.thread, batch.dropped_before) = (thread, queue.dropped());
         thread_name.clone_into(&mut batch.thread_name);
-        batch.fill(spans.by_ref().take(CALLS_PER_BATCH));
+        batch.fill(&mut spans);
         if let Err(refused) = queue.full.0.try_send(batch) {
             queue.count_dropped(refused.into_inner().calls.len());
         }
@@ -101,12 +101,17 @@ pub(super) fn offer<'a>(thread: u32, thread_name: &str, spans: impl Iterator<Ite
 }
 
 impl Batch {
+    /// Takes as many of `spans` as fit.
     #[inline]
     fn fill<'a>(&mut self, spans: impl Iterator<Item = Span<'a>>) {
+        // The writer's core has these cache lines. One sweep gets them all at once, where each
+        // call's own stores would wait for them in turn.
         self.calls.clear();
+        self.calls.resize(CALLS_PER_BATCH, Call::default());
         self.counts.clear();
-        let mut baseline = None;
-        for span in spans {
+        let (mut baseline, mut filled) = (None, 0);
+        for (call, span) in self.calls.iter_mut().zip(spans) {
+            filled += 1;
             let own = span.baseline();
             let is_quiet = span.is_quiet() && own == *baseline.get_or_insert(own);
             let before = self.counts.len();
@@ -124,7 +129,7 @@ impl Batch {
                 });
             }
             let (polls, suspended) = span.polls_and_suspended();
-            self.calls.push(Call {
+            *call = Call {
                 path: span.path,
                 counts: (self.counts.len() - before) as u8,
                 is_quiet,
@@ -132,8 +137,9 @@ impl Batch {
                 start: span.start,
                 wall: span.wall(),
                 suspended,
-            });
+            };
         }
+        self.calls.truncate(filled);
         self.baseline = baseline.unwrap_or_default();
     }
 }

@@ -30,6 +30,7 @@ pub use self::region::{Node, Region};
 pub(crate) use self::sheet::{Block, Sheet};
 pub use self::slow::{SlowCall, Tail};
 use self::tree::Tree;
+use crate::counter::name_of;
 use crate::region::{Snapshot, Tally};
 use crate::{Events, Metric, Scope};
 
@@ -222,9 +223,12 @@ impl Report {
                 .event_lists
                 .iter()
                 .filter_map(|list| list.parse::<Events>().ok());
+            let columns = self.counted_columns();
+            let is_counted =
+                |name: String| columns.iter().any(|c| c.asked == name || c.name == name);
             let mut metrics: Vec<Metric> = Vec::new();
             for metric in lists.flat_map(|list| list.metrics().to_vec()) {
-                if !metrics.contains(&metric) {
+                if !metrics.contains(&metric) && metric.events().map(name_of).all(is_counted) {
                     metrics.push(metric);
                 }
             }

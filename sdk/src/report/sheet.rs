@@ -30,7 +30,7 @@ pub(crate) struct Block {
 impl<'a> Sheet<'a> {
     pub fn new(report: &'a Report) -> Self {
         let nodes: Vec<Node> = report.nodes().collect();
-        let mut blocks = event_blocks(&report.counted_columns(), &nodes);
+        let mut blocks = event_blocks(report, &nodes);
         blocks.extend(metric_blocks(&nodes));
         blocks.retain(|block| block.rows.iter().flatten().next().is_some());
         Self {
@@ -135,19 +135,16 @@ impl Report {
     }
 }
 
-fn event_blocks(columns: &[&Column], nodes: &[Node]) -> Vec<Block> {
+fn event_blocks(report: &Report, nodes: &[Node]) -> Vec<Block> {
+    let columns = report.counted_columns();
     let nanos = |time: Duration| text::duration(time.as_nanos() as f64);
     let headers = [
         "calls", "total", "excl", "p50", "p99", "max", "on-CPU", "off-CPU",
     ];
+    let wall_cells = columns.first().map(|wall| event_cells(report, wall));
     let wall = Block::new("wall time", &headers, nodes, |node| {
         let mut cells = vec![text::count(node.calls() as f64)];
-        cells.extend(
-            columns
-                .first()
-                .into_iter()
-                .flat_map(|wall| event_cells(node, wall)),
-        );
+        cells.extend(wall_cells.iter().flat_map(|cells| cells(node)));
         cells.push(
             node.total_of("task-clock")
                 .map_or("-".to_owned(), |cpu| cpu.cell()),
@@ -166,22 +163,27 @@ fn event_blocks(columns: &[&Column], nodes: &[Node]) -> Vec<Block> {
     );
     let events = columns.iter().filter(|column| column.asked != WALL);
     let events = events.map(|column| {
-        let cells = |node: &Node| event_cells(node, column);
+        let cells = event_cells(report, column);
         Block::new(&column.name, &headers[1..6], nodes, cells)
     });
     [wall, futures].into_iter().chain(events).collect()
 }
 
-/// Total, exclusive, p50, p99 and max. Empty if the node does not have the event.
-fn event_cells(node: &Node, column: &Column) -> Vec<String> {
-    let Some((total, exclusive)) = node.totals_of(&column.asked) else {
-        return Vec::new();
-    };
-    let spread = node.spread_of(&column.asked);
-    let per_call = [spread.quantile(0.5), spread.quantile(0.99), spread.max];
-    let [p50, p99, max] =
-        per_call.map(|count| count.map_or("-".to_owned(), |count| column.unit.show(count as f64)));
-    vec![total.cell(), exclusive.cell(), p50, p99, max]
+/// Gives a node's total, exclusive, p50, p99 and max, or nothing if it does not have the event.
+fn event_cells(report: &Report, column: &Column) -> impl Fn(&Node) -> Vec<String> {
+    let per_call = report.all_regions().map(|region| {
+        let spread = region.spread_of(&column.asked);
+        [spread.quantile(0.5), spread.quantile(0.99), spread.max]
+    });
+    let per_call: Vec<_> = per_call.collect();
+    move |node| {
+        let Some((total, exclusive)) = node.totals_of(&column.asked) else {
+            return Vec::new();
+        };
+        let show = |count: u64| column.unit.show(count as f64);
+        let [p50, p99, max] = per_call[node.id].map(|count| count.map_or("-".to_owned(), show));
+        vec![total.cell(), exclusive.cell(), p50, p99, max]
+    }
 }
 
 fn metric_blocks(nodes: &[Node]) -> Vec<Block> {
