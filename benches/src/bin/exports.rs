@@ -32,9 +32,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             report.save(&path).unwrap()
         });
     }
-    growth("diff", &|report| {
-        drop(black_box(Diff::new(report, report).to_string()))
-    });
+    let diff = |report: &Report| Diff::new(report, report).to_string();
+    growth("diff", &|report| drop(black_box(diff(report))));
     println!(
         "{:<24} {:>8.1?}",
         "report()",

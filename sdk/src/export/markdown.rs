@@ -47,10 +47,13 @@ fn write_blocks(f: &mut Formatter, sheet: &Sheet, blocks: &[Block]) -> fmt::Resu
     let headers = || blocks.iter().flat_map(|block| &block.headers);
     write_row(f, "region", headers())?;
     writeln!(f, "|---|{}", "--:|".repeat(headers().count()))?;
-    for (node, cells) in sheet.rows(blocks) {
-        let (name, mark) = sheet.label(node);
-        let indent = "&emsp;".repeat(node.depth().min(DEEPEST_INDENT));
-        write_row(f, &(indent + &markdown_code(name) + &markdown(mark)), cells)?;
+    for (label, cells) in sheet.rows(blocks) {
+        let indent = "&emsp;".repeat(label.depth.min(DEEPEST_INDENT));
+        write_row(
+            f,
+            &(indent + &markdown_code(label.name) + &markdown(label.mark)),
+            cells,
+        )?;
     }
     Ok(())
 }

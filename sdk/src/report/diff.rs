@@ -1,5 +1,6 @@
 //! What each call costs in one report, against another.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use rustc_hash::FxHashMap;
@@ -62,7 +63,8 @@ impl Change {
     }
 
     /// None unless both sides counted the same thing, for all their calls.
-    fn between(regions: [Region; 2], [old, new]: [Reading; 2]) -> Option<Self> {
+    fn between(regions: [Region; 2], [old, new]: [Option<Reading>; 2]) -> Option<Self> {
+        let (old, new) = (old?, new?);
         (old.name == new.name && old.unit == new.unit).then_some(())?;
         Some(Self {
             region: regions[1].name().to_owned(),
@@ -107,31 +109,31 @@ impl Diff {
             let [old, new] = [old, new].map(Report::machines);
             notes.push(format!("The machines differ: {old}, and now {new}."));
         }
-        for event in events {
-            let name = canonical(event.as_ref(), [old, new]);
-            let mut unlike = Vec::new();
-            for &pair in &pairs {
-                match pair.map(|region| region.total_of(&name)) {
+        // Each event, with the regions where it cannot be compared.
+        let events = events
+            .iter()
+            .map(|event| (canonical(event.as_ref(), [old, new]), Vec::new()));
+        let mut events: Vec<_> = events.collect();
+        for pair in pairs {
+            for (name, unlike) in &mut events {
+                match pair.map(|region| region.total_of(name)) {
                     [None, None] => {}
-                    [old, new] => {
-                        let both = old.zip(new).map(Into::into);
-                        match both.and_then(|both| Change::between(pair, both)) {
-                            Some(change) => changes.push(change),
-                            None => unlike.push(pair[0].name()),
-                        }
-                    }
+                    readings => match Change::between(pair, readings) {
+                        Some(change) => changes.push(change),
+                        None => unlike.push(pair[0].name()),
+                    },
                 }
             }
+        }
+        for (name, unlike) in events {
             let what = format!("Not compared, as {name} was not counted alike in both reports");
             notes.extend(naming(&what, &unlike));
         }
         notes.extend(naming("Only in the new report", &added));
         notes.extend(naming("Only in the old report", &removed));
 
-        changes.sort_by(|a, b| {
-            let by_share = b.percent().abs().total_cmp(&a.percent().abs());
-            by_share.then(b.new.total_cmp(&a.new))
-        });
+        // The bits of floats that are not negative sort as the floats do.
+        changes.sort_by_cached_key(|c| Reverse([c.percent().abs(), c.new].map(f64::to_bits)));
         Self {
             changes,
             notes,

@@ -1,5 +1,6 @@
 //! All threads merged into plain data, and what is derived from it.
 
+mod blocks;
 mod diff;
 mod figures;
 mod host;
@@ -22,12 +23,13 @@ use std::time::Duration;
 
 use once_cell::sync::OnceCell;
 
+pub(crate) use self::blocks::Block;
 pub use self::diff::{Change, Diff};
 pub(crate) use self::figures::compact;
 pub use self::host::Host;
 pub(crate) use self::merge::Bounds;
 pub use self::region::{Node, Region};
-pub(crate) use self::sheet::{Block, Sheet};
+pub(crate) use self::sheet::Sheet;
 pub use self::slow::{SlowCall, Tail};
 use self::tree::Tree;
 use crate::counter::name_of;

@@ -36,7 +36,8 @@ impl Report {
     /// For each region of the snapshot, the shortest end that no other has. A method keeps its type.
     pub(crate) fn short_names(&self) -> Vec<&str> {
         let names = || self.snapshot.regions.iter().map(|region| &*region.name);
-        let mut owners = FxHashMap::<&str, usize>::default();
+        let mut owners = FxHashMap::<&str, u32>::default();
+        owners.reserve(3 * self.snapshot.regions.len());
         names()
             .flat_map(ends)
             .for_each(|end| *owners.entry(end).or_default() += 1);

@@ -1,10 +1,8 @@
 //! A report as cells of text, for a terminal or a document to lay out.
 
-use std::time::Duration;
-
-use super::{Node, Report};
-use crate::counter::{Column, WALL};
-use crate::text::{self, Rows};
+use super::Report;
+use super::blocks::{Block, Blocks};
+use crate::text;
 
 /// How many regions have their slowest calls explained.
 const TAILS_SHOWN: usize = 5;
@@ -14,48 +12,47 @@ const LEAST_EXCESS: f64 = 100_000.0;
 /// The call tree, with a row for each node in each block.
 pub(crate) struct Sheet<'a> {
     report: &'a Report,
-    pub nodes: Vec<Node<'a>>,
+    pub labels: Vec<Label<'a>>,
     pub blocks: Vec<Block>,
     short_names: Vec<&'a str>,
 }
 
-/// Some columns that belong together. The row of a node that lacks them is empty.
-pub(crate) struct Block {
-    /// Empty for a metric, which has one column.
-    pub title: String,
-    pub headers: Vec<String>,
-    pub rows: Rows,
+/// What a node's row begins with.
+pub(crate) struct Label<'a> {
+    pub depth: usize,
+    pub name: &'a str,
+    pub mark: &'static str,
 }
 
 impl<'a> Sheet<'a> {
     pub fn new(report: &'a Report) -> Self {
-        let nodes: Vec<Node> = report.nodes().collect();
-        let mut blocks = event_blocks(report, &nodes);
-        blocks.extend(metric_blocks(&nodes));
-        blocks.retain(|block| block.rows.iter().flatten().next().is_some());
+        let (short_names, mut blocks) = (report.short_names(), Blocks::new(report));
+        let labels = report.nodes().map(|node| {
+            blocks.add(&node);
+            Label {
+                depth: node.depth(),
+                name: short_names[node.id],
+                mark: node.mark(),
+            }
+        });
         Self {
             report,
-            nodes,
-            blocks,
-            short_names: report.short_names(),
+            labels: labels.collect(),
+            blocks: blocks.finish(),
+            short_names,
         }
-    }
-
-    /// A node's name, and the mark that follows it.
-    pub fn label(&self, node: &Node) -> (&'a str, &'static str) {
-        (self.short_names[node.id], node.mark())
     }
 
     /// The nodes that have a cell in one of `blocks`, and those around them, each with those cells.
     pub fn rows<'b>(
         &'b self,
         blocks: &'b [Block],
-    ) -> impl Iterator<Item = (&'b Node<'a>, impl Iterator<Item = &'b str>)> {
+    ) -> impl Iterator<Item = (&'b Label<'a>, impl Iterator<Item = &'b str>)> {
         let mut shown = Vec::new();
         let mut wanted_above = 0;
-        for (at, node) in self.nodes.iter().enumerate().rev() {
-            if node.depth() < wanted_above || blocks.iter().any(|b| b.rows.has_cells(at)) {
-                wanted_above = node.depth();
+        for (at, label) in self.labels.iter().enumerate().rev() {
+            if label.depth < wanted_above || blocks.iter().any(|b| b.rows.has_cells(at)) {
+                wanted_above = label.depth;
                 shown.push(at);
             }
         }
@@ -64,7 +61,7 @@ impl<'a> Sheet<'a> {
                 let padded = block.rows.row(at).chain(std::iter::repeat(""));
                 padded.take(block.headers.len())
             });
-            (&self.nodes[at], cells)
+            (&self.labels[at], cells)
         })
     }
 
@@ -100,7 +97,7 @@ impl<'a> Sheet<'a> {
                 "≥ is a part, as the event was not counted everywhere.",
             ),
             (
-                (self.nodes.iter()).any(|node| node.calls() > 0 && !node.is_only_place()),
+                self.labels.iter().any(|label| label.mark.ends_with('*')),
                 "* has several callers, and its p50, p99 and max are over all of them.",
             ),
         ];
@@ -132,98 +129,5 @@ impl Report {
     pub(crate) fn machines(&self) -> String {
         let hosts: Vec<_> = self.hosts().iter().map(ToString::to_string).collect();
         hosts.join("; ")
-    }
-}
-
-fn event_blocks(report: &Report, nodes: &[Node]) -> Vec<Block> {
-    let columns = report.counted_columns();
-    let nanos = |time: Duration| text::duration(time.as_nanos() as f64);
-    let headers = [
-        "calls", "total", "excl", "p50", "p99", "max", "on-CPU", "off-CPU",
-    ];
-    let wall_cells = columns.first().map(|wall| event_cells(report, wall));
-    let wall = Block::new("wall time", &headers, nodes, |node| {
-        let mut cells = vec![text::count(node.calls() as f64)];
-        cells.extend(wall_cells.iter().flat_map(|cells| cells(node)));
-        cells.push(
-            node.total_of("task-clock")
-                .map_or("-".to_owned(), |cpu| cpu.cell()),
-        );
-        cells.push(node.off_cpu().map_or("-".to_owned(), nanos));
-        cells
-    });
-    let futures = Block::new(
-        "futures",
-        &["polls", "suspended"],
-        nodes,
-        |node| match node.polls() {
-            0 => Vec::new(),
-            polls => vec![text::count(polls as f64), nanos(node.suspended())],
-        },
-    );
-    let events = columns.iter().filter(|column| column.asked != WALL);
-    let events = events.map(|column| {
-        let cells = event_cells(report, column);
-        Block::new(&column.name, &headers[1..6], nodes, cells)
-    });
-    [wall, futures].into_iter().chain(events).collect()
-}
-
-/// Gives a node's total, exclusive, p50, p99 and max, or nothing if it does not have the event.
-fn event_cells(report: &Report, column: &Column) -> impl Fn(&Node) -> Vec<String> {
-    let per_call = report.all_regions().map(|region| {
-        let spread = region.spread_of(&column.asked);
-        [spread.quantile(0.5), spread.quantile(0.99), spread.max]
-    });
-    let per_call: Vec<_> = per_call.collect();
-    move |node| {
-        let Some((total, exclusive)) = node.totals_of(&column.asked) else {
-            return Vec::new();
-        };
-        let show = |count: u64| column.unit.show(count as f64);
-        let [p50, p99, max] = per_call[node.id].map(|count| count.map_or("-".to_owned(), show));
-        vec![total.cell(), exclusive.cell(), p50, p99, max]
-    }
-}
-
-fn metric_blocks(nodes: &[Node]) -> Vec<Block> {
-    let mut blocks: Vec<Block> = Vec::new();
-    for (at, node) in nodes.iter().enumerate() {
-        for ratio in node.ratios() {
-            let known = blocks
-                .iter()
-                .position(|block| block.headers[0] == ratio.name());
-            let known = known.unwrap_or_else(|| {
-                blocks.push(Block::new("", &[ratio.name()], &[], |_| Vec::new()));
-                blocks.len() - 1
-            });
-            let rows = &mut blocks[known].rows;
-            (rows.len()..at).for_each(|_| rows.end_row());
-            rows.push([ratio.to_string()]);
-        }
-    }
-    blocks
-}
-
-impl Block {
-    fn new(
-        title: &str,
-        headers: &[&str],
-        nodes: &[Node],
-        cells: impl Fn(&Node) -> Vec<String>,
-    ) -> Self {
-        let mut rows = Rows::default();
-        for node in nodes {
-            rows.push(if node.calls() > 0 {
-                cells(node)
-            } else {
-                Vec::new()
-            });
-        }
-        Self {
-            title: text::escape(title).into_owned(),
-            headers: headers.iter().map(|&header| header.to_owned()).collect(),
-            rows,
-        }
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::iter::once;
 
-use super::sheet::{Block, Sheet};
-use super::{Node, Report};
+use super::sheet::{Label, Sheet};
+use super::{Block, Report};
 use crate::text::{self, Align, Table, UnicodeWidthStr};
 
 /// Deeper nodes are indented no further, and show their depth.
@@ -18,7 +18,10 @@ impl fmt::Display for Report {
         let width = text::line_width();
         text::paragraph(f, &self.heading(), width)?;
         let sheet = Sheet::new(self);
-        let labels = sheet.nodes.iter().map(|node| label(&sheet, node).width());
+        let labels = sheet
+            .labels
+            .iter()
+            .map(|label| text::width(&indented(label)));
         let Some(name_room) = labels.max() else {
             return Ok(());
         };
@@ -33,8 +36,8 @@ impl fmt::Display for Report {
             let beside = first..first + fitting.count().max(1);
             first = beside.end;
             let rows = sheet.rows(&sheet.blocks[beside.clone()]);
-            let rows = rows
-                .map(|(node, cells)| once(label(&sheet, node).into()).chain(cells.map(Cow::from)));
+            let rows =
+                rows.map(|(label, cells)| once(indented(label).into()).chain(cells.map(Cow::from)));
             write_table(f, &measured[beside], rows, width)?;
         }
 
@@ -52,13 +55,12 @@ impl fmt::Display for Report {
     }
 }
 
-fn label(sheet: &Sheet, node: &Node) -> String {
-    let (name, mark) = sheet.label(node);
-    let mut label = "  ".repeat(node.depth().min(DEEPEST_INDENT));
-    if node.depth() > DEEPEST_INDENT {
-        label += &format!("[{}] ", node.depth());
+fn indented(&Label { depth, name, mark }: &Label) -> String {
+    let mut indent = "  ".repeat(depth.min(DEEPEST_INDENT));
+    if depth > DEEPEST_INDENT {
+        indent += &format!("[{depth}] ");
     }
-    label + name + mark
+    [&indent, name, mark].concat()
 }
 
 /// A block, with the width of each of its columns.

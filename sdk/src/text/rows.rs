@@ -4,41 +4,36 @@
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rows {
     text: String,
-    /// Where each cell ends in `text`.
-    cell_ends: Vec<usize>,
-    /// Where each row ends in `cell_ends`.
-    row_ends: Vec<usize>,
+    cell_lengths: Vec<u32>,
+    /// Where each row ends in `text` and in `cell_lengths`.
+    row_ends: Vec<(usize, usize)>,
 }
 
 impl Rows {
-    pub fn push(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        cells
-            .into_iter()
-            .for_each(|cell| self.push_cell(cell.as_ref()));
-        self.end_row();
-    }
-
     pub fn push_cell(&mut self, cell: &str) {
-        self.text.push_str(cell);
-        self.cell_ends.push(self.text.len());
+        if let Ok(length) = cell.len().try_into() {
+            self.text.push_str(cell);
+            self.cell_lengths.push(length);
+        }
     }
 
     pub fn end_row(&mut self) {
-        self.row_ends.push(self.cell_ends.len());
+        self.row_ends
+            .push((self.text.len(), self.cell_lengths.len()));
     }
 
-    pub fn len(&self) -> usize {
-        self.row_ends.len()
-    }
-
-    /// A row past the end has no cells.
     pub fn row(&self, at: usize) -> impl ExactSizeIterator<Item = &str> {
-        let span = |ends: &[usize], at: usize| {
-            let end = *ends.get(at)?;
-            Some(at.checked_sub(1).map_or(0, |before| ends[before])..end)
-        };
-        let cells = span(&self.row_ends, at).unwrap_or_default();
-        cells.map(move |cell| &self.text[span(&self.cell_ends, cell).unwrap_or_default()])
+        let (start, first) = at
+            .checked_sub(1)
+            .map_or((0, 0), |above| self.row_ends[above]);
+        let mut rest = &self.text[start..];
+        self.cell_lengths[first..self.row_ends[at].1]
+            .iter()
+            .map(move |&length| {
+                let cell;
+                (cell, rest) = rest.split_at(length as usize);
+                cell
+            })
     }
 
     pub fn has_cells(&self, at: usize) -> bool {
@@ -46,6 +41,6 @@ impl Rows {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = impl Iterator<Item = &str>> {
-        (0..self.len()).map(|at| self.row(at))
+        (0..self.row_ends.len()).map(|at| self.row(at))
     }
 }
