@@ -106,7 +106,12 @@ fn merge_writes_all_or_nothing() {
 #[test]
 fn diff_fails_past_its_threshold_and_where_it_compared_nothing() {
     let folder = Folder::new("diff");
+    let mut unlike = made_up::json(&[("a", &[(100, 900)])]);
+    unlike["events"][2]["name"] = "page-faults:u".into();
+    folder.save("unlike.json", &made_up::load(&unlike));
     let cases = [
+        ("old.json unlike.json -t 5", 2, "could not be compared"),
+        ("old.json unlike.json -t 5 -e wall", 0, "none rose"),
         ("old.json new.json", 0, "+20.0%"),
         ("old.json new.json --threshold 20", 0, "none rose"),
         ("old.json new.json --threshold 19.9%", 1, "regressed"),

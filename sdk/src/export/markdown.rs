@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::report::{Block, Sheet};
-use crate::text::{markdown, markdown_code};
+use crate::text::{markdown, markdown_code, markdown_span};
 use crate::{Diff, Report};
 
 /// Deeper nodes are indented no further.
@@ -32,9 +32,11 @@ impl Display for Markdown<'_, Report> {
             writeln!(f, "\n### slowest calls\n")?;
         }
         for (name, why) in tails {
-            writeln!(f, "- {}: {}.", markdown_code(name), markdown(&why))?;
+            writeln!(f, "- {}: {}.", markdown_span(name), markdown(&why))?;
         }
-        write_notes(f, sheet.notes())
+        sheet
+            .notes()
+            .try_for_each(|note| writeln!(f, "\n{}", markdown(&note)))
     }
 }
 
@@ -73,10 +75,6 @@ fn write_row(
     writeln!(f)
 }
 
-fn write_notes(f: &mut Formatter, mut notes: impl Iterator<Item = impl AsRef<str>>) -> fmt::Result {
-    notes.try_for_each(|note| writeln!(f, "\n{}", markdown(note.as_ref())))
-}
-
 impl Display for Markdown<'_, Diff> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.0.heading())?;
@@ -88,7 +86,9 @@ impl Display for Markdown<'_, Diff> {
         for [region, cells @ ..] in self.0.rows() {
             write_row(f, &markdown_code(&region), cells.iter())?;
         }
-        write_notes(f, self.0.notes().iter())
+        let words = |words: &str| markdown(words).into_owned();
+        (self.0.notes.iter())
+            .try_for_each(|note| writeln!(f, "\n{}", note.spelled(words, markdown_span)))
     }
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Region, Report};
 use crate::text::{self, Align, Table};
-use crate::{Reading, Unit};
+use crate::{Reading, Source, Unit};
 
 /// How many regions a note names before it only counts the rest.
 const NAMED: usize = 8;
@@ -31,8 +31,29 @@ const NAMED: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Diff {
     changes: Vec<Change>,
-    notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
+    uncompared: usize,
     threshold: Option<f64>,
+}
+
+/// A sentence, and the regions that it is about.
+#[derive(Clone, Debug)]
+pub(crate) struct Note(String, Vec<String>);
+
+impl Note {
+    fn about(what: &str, regions: &[&str]) -> Option<Self> {
+        let regions: Vec<_> = regions.iter().map(|&name| name.to_owned()).collect();
+        (!regions.is_empty()).then(|| Self(what.to_owned(), regions))
+    }
+
+    pub fn spelled(&self, words: impl Fn(&str) -> String, name: impl Fn(&str) -> String) -> String {
+        let mut names: Vec<_> = self.1.iter().take(NAMED).map(|own| name(own)).collect();
+        if self.1.len() > NAMED {
+            names.push(format!("{} more", self.1.len() - NAMED));
+        }
+        let colon = if names.is_empty() { "" } else { ": " };
+        format!("{}{colon}{}.", words(&self.0), text::list(&names))
+    }
 }
 
 /// One event of one region in a [`Diff`], which has an example.
@@ -65,7 +86,8 @@ impl Change {
     /// None unless both sides counted the same thing, for all their calls.
     fn between(regions: [Region; 2], [old, new]: [Option<Reading>; 2]) -> Option<Self> {
         let (old, new) = (old?, new?);
-        (old.name == new.name && old.unit == new.unit).then_some(())?;
+        let [was_mixed, is_mixed] = [&old, &new].map(|side| side.source == Some(Source::Mixed));
+        (old.name == new.name && old.unit == new.unit && was_mixed == is_mixed).then_some(())?;
         Some(Self {
             region: regions[1].name().to_owned(),
             old: old.estimate()? as f64 / regions[0].calls() as f64,
@@ -107,36 +129,45 @@ impl Diff {
         let (mut changes, mut notes) = (Vec::new(), Vec::new());
         if old.hosts() != new.hosts() {
             let [old, new] = [old, new].map(Report::machines);
-            notes.push(format!("The machines differ: {old}, and now {new}."));
+            notes.push(Note(
+                format!("The machines differ: {old}, and now {new}"),
+                Vec::new(),
+            ));
         }
         // Each event, with the regions where it cannot be compared.
         let events = events
             .iter()
             .map(|event| (canonical(event.as_ref(), [old, new]), Vec::new()));
         let mut events: Vec<_> = events.collect();
+        let mut uncompared = 0;
         for pair in pairs {
             for (name, unlike) in &mut events {
                 match pair.map(|region| region.total_of(name)) {
                     [None, None] => {}
                     readings => match Change::between(pair, readings) {
                         Some(change) => changes.push(change),
-                        None => unlike.push(pair[0].name()),
+                        None => {
+                            let old = pair[0].total_of(name).and_then(|old| old.estimate());
+                            uncompared += usize::from(old.is_some());
+                            unlike.push(pair[0].name());
+                        }
                     },
                 }
             }
         }
         for (name, unlike) in events {
             let what = format!("Not compared, as {name} was not counted alike in both reports");
-            notes.extend(naming(&what, &unlike));
+            notes.extend(Note::about(&what, &unlike));
         }
-        notes.extend(naming("Only in the new report", &added));
-        notes.extend(naming("Only in the old report", &removed));
+        notes.extend(Note::about("Only in the new report", &added));
+        notes.extend(Note::about("Only in the old report", &removed));
 
         // The bits of floats that are not negative sort as the floats do.
         changes.sort_by_cached_key(|c| Reverse([c.percent().abs(), c.new].map(f64::to_bits)));
         Self {
             changes,
             notes,
+            uncompared,
             threshold: None,
         }
     }
@@ -159,8 +190,15 @@ impl Diff {
     }
 
     /// What could not be compared, and why.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    pub fn notes(&self) -> Vec<String> {
+        let plain = |note: &Note| note.spelled(str::to_owned, str::to_owned);
+        self.notes.iter().map(plain).collect()
+    }
+
+    /// How many costs of the old report the new one has no like figure for, though it has their
+    /// region. Any of them may have risen, so a gate should not pass unless this is 0.
+    pub fn uncompared(&self) -> usize {
+        self.uncompared
     }
 
     fn is_regression(&self, change: &Change) -> bool {
@@ -176,7 +214,12 @@ impl Diff {
                 count => format!(", and {count} rose by more than {limit}%"),
             });
         let (all, verdict) = (self.changes.len(), verdict.unwrap_or_default());
-        format!("Of {all} costs per call, {changed} changed{verdict}.")
+        let rest = (self.uncompared > 0)
+            .then(|| format!(" {} more could not be compared.", self.uncompared));
+        format!(
+            "Of {all} costs per call, {changed} changed{verdict}.{}",
+            rest.unwrap_or_default()
+        )
     }
 
     /// The cells under [`HEADERS`](Self::HEADERS).
@@ -212,14 +255,6 @@ fn canonical(event: &str, reports: [&Report; 2]) -> String {
     known.unwrap_or_else(|missing| missing.name)
 }
 
-fn naming(what: &str, regions: &[&str]) -> Option<String> {
-    let mut names: Vec<_> = regions.iter().take(NAMED).map(|&r| r.to_owned()).collect();
-    if regions.len() > NAMED {
-        names.push(format!("{} more", regions.len() - NAMED));
-    }
-    (!names.is_empty()).then(|| format!("{what}: {}.", text::list(&names)))
-}
-
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use Align::{Left, Right};
@@ -235,6 +270,6 @@ impl fmt::Display for Diff {
         if !self.notes.is_empty() {
             writeln!(f)?;
         }
-        (self.notes.iter()).try_for_each(|note| text::paragraph(f, note, width))
+        (self.notes().iter()).try_for_each(|note| text::paragraph(f, note, width))
     }
 }

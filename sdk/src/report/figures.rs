@@ -1,8 +1,10 @@
 //! From totals and histograms to what can truly be said of them.
 
+use std::borrow::Cow;
+
 use super::Report;
 use crate::counter::{Column, Coverage, look_up};
-use crate::region::{Buckets, ColumnId, Count, RegionSnapshot, SlowCall, Tally, highest_in};
+use crate::region::{Buckets, ColumnId, Count, Gaps, RegionSnapshot, SlowCall, Tally, highest_in};
 use crate::{Error, ErrorKind, Reading, Source, Value};
 
 /// One event in one tally, which different threads may have counted in different columns.
@@ -115,7 +117,10 @@ impl Report {
         };
         for count in wanted() {
             let column = self.column(count.column);
-            if let Ok(source) = column.source {
+            // Processes that opened different events did not count the same thing.
+            let is_alike = column.unit == figures.column.unit
+                && (column.name == figures.column.name || self.runs.processes <= 1);
+            if let (&Ok(source), true) = (&column.source, is_alike) {
                 let is_mixed = column.name != figures.column.name
                     || count.gaps.as_ref().is_some_and(|gaps| gaps.mixed > 0);
                 let source = if is_mixed { Source::Mixed } else { source };
@@ -132,7 +137,11 @@ impl Figures<'_> {
     pub fn total(&self) -> Reading {
         // An interval's maximum is only a bound, so it may be above a true total.
         let max = if self.is_interval { 0 } else { self.count.max };
-        if self.count.exclusive.max(max) > self.count.total && self.count.gaps.is_none() {
+        let Count {
+            total, exclusive, ..
+        } = self.count;
+        // An estimate may put the exclusive count a little above a true total.
+        if max > total || exclusive > total && (total == 0 || self.count.gaps.is_none()) {
             let why = "it is part of the total of an outer call of the same region";
             return Reading::unavailable(&self.column.name, Error::new(ErrorKind::NotCounted, why));
         }
@@ -184,13 +193,7 @@ impl Figures<'_> {
                 coverage,
             };
         }
-        // Calls that missed their turn are short, like those that had a turn to themselves.
-        let total = self.count.total as f64;
-        let typical = match whole {
-            0 => total / gaps.scaled as f64,
-            _ => (total - gaps.scaled_total as f64) / whole as f64,
-        };
-        let factor = 1.0 + typical * gaps.unscheduled as f64 / total.max(1.0);
+        let factor = self.count.allowance();
         Value::Scaled {
             estimate: (sum as f64 * factor).round() as u64,
             coverage,
@@ -219,6 +222,51 @@ impl Figures<'_> {
         buckets
             .map(|(bucket, calls)| (highest_in(bucket).min(self.count.max), calls))
             .collect()
+    }
+}
+
+impl Count {
+    /// What its sums are multiplied by, to allow for the calls that were not read at all.
+    fn allowance(&self) -> f64 {
+        let Some(gaps) = &self.gaps else { return 1.0 };
+        let whole = (self.calls).saturating_sub(gaps.scaled + gaps.unscheduled + gaps.partial);
+        let total = self.total as f64;
+        // Calls that missed their turn are short, like those that had a turn to themselves.
+        let typical_share = match (whole, self.total) {
+            (0, _) | (_, 0) => 1.0 / (whole + gaps.scaled) as f64,
+            _ => (total - gaps.scaled_total as f64) / whole as f64 / total,
+        };
+        1.0 + typical_share * gaps.unscheduled as f64
+    }
+}
+
+impl Tally {
+    /// With its unread calls estimated from its own read ones. That must come before it is added to
+    /// another, whose calls may be unlike these and read more often.
+    pub(super) fn extrapolated(&self) -> Cow<'_, Self> {
+        let mut tally = Cow::Borrowed(self);
+        for (at, count) in self.counts.iter().enumerate() {
+            let has_basis =
+                |gaps: &&Gaps| gaps.partial == 0 && (1..count.calls).contains(&gaps.unscheduled);
+            let Some(gaps) = count.gaps.as_deref().filter(has_basis) else {
+                continue;
+            };
+            let [total, exclusive] = [count.total, count.exclusive]
+                .map(|sum| (sum as f64 * count.allowance()).round() as u64);
+            let gaps = Some(Box::new(Gaps {
+                scaled: gaps.scaled + gaps.unscheduled,
+                scaled_total: (gaps.scaled_total).saturating_add(total.saturating_sub(count.total)),
+                unscheduled: 0,
+                ..*gaps
+            }));
+            tally.to_mut().counts[at] = Count {
+                total,
+                exclusive,
+                gaps,
+                ..*count
+            };
+        }
+        tally
     }
 }
 

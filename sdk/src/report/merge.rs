@@ -201,7 +201,7 @@ impl MergedThread {
                 thread.tallies.push((path, Tally::default()));
                 thread.tallies.len() - 1
             });
-            let mut tally = tally.clone();
+            let mut tally = tally.extrapolated().into_owned();
             for count in &mut tally.counts {
                 count.column = columns[count.column as usize];
             }

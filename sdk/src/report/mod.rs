@@ -109,7 +109,7 @@ impl Report {
         });
         let mut by_path = vec![Tally::default(); snapshot.paths.len()];
         for (path, tally) in threads.iter().flat_map(|thread| &thread.tallies) {
-            by_path[*path as usize].merge(tally);
+            by_path[*path as usize].merge(&tally.extrapolated());
         }
         let mut totals = vec![Tally::default(); snapshot.regions.len()];
         for (path, tally) in snapshot.paths.iter().zip(&by_path) {
@@ -267,7 +267,10 @@ impl<'a> ThreadReport<'a> {
         let mut totals = BTreeMap::<usize, Tally>::new();
         for (path, tally) in &snapshot.threads[self.index].tallies {
             let region = snapshot.paths[*path as usize].region as usize;
-            totals.entry(region).or_default().merge(tally);
+            totals
+                .entry(region)
+                .or_default()
+                .merge(&tally.extrapolated());
         }
         for (&id, tally) in &totals {
             visit(Region::new(self.report, id, tally));

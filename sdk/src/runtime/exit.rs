@@ -13,6 +13,8 @@ use crate::{Format, Result, config, report};
 type Finish = Box<dyn FnOnce(&Path) -> Result<()> + Send>;
 
 struct Destination {
+    /// What `path` is relative to: the program may change its directory before it ends.
+    folder: PathBuf,
     path: PathBuf,
     generation: Generation,
     /// Where the file is for a profile or a timeline, and not for the report.
@@ -40,18 +42,18 @@ pub fn report_at_exit(destination: impl AsRef<Path>) {
     if path.as_os_str().is_empty() {
         return;
     }
-    // The program may change its directory before it ends.
-    let path = if is_stderr(path) {
-        path.to_owned()
-    } else {
-        std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+    let folder = std::env::current_dir().unwrap_or_default();
+    let is_same = |known: &Destination| match is_stderr(path) {
+        true => is_stderr(&known.path),
+        false => known.folder.join(&known.path) == folder.join(path),
     };
-    if DESTINATIONS.iter().any(|known| known.path == path) {
+    if DESTINATIONS.iter().any(is_same) {
         return;
     }
     let destination = Destination {
-        recording: start_recording(&path).map(|finish| Some(finish).into()),
-        path,
+        recording: start_recording(path).map(|finish| Some(finish).into()),
+        folder,
+        path: path.to_owned(),
         generation: Generation::current(),
     };
     if DESTINATIONS.push(destination) == 0 {
@@ -116,7 +118,7 @@ extern "C" fn write_all() {
 impl Destination {
     fn write(&self) -> Result<()> {
         let own = with_process_id(&self.path);
-        let path = own.as_ref().unwrap_or(&self.path);
+        let path = &self.folder.join(own.as_ref().unwrap_or(&self.path));
         let is_child = !self.generation.is_current();
         if let Some(recording) = &self.recording {
             // A forked child has no recording of its own.
@@ -127,7 +129,7 @@ impl Destination {
         if is_child && report.roots().next().is_none() {
             return Ok(());
         }
-        if is_stderr(path) {
+        if is_stderr(&self.path) {
             sys::write_stderr(&report.to_string());
         } else if own.is_some() || !is_child {
             // The run cannot be had again, so a mistyped ending must not lose it.

@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Result, sys};
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// The file is never much further behind than this, even for threads that have gone idle.
 const CATCH_UP: Duration = Duration::from_millis(500);
+/// How long stopping waits for a writer whose disk or reader has stalled.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Writes every call, with its counters, to a file that [Perfetto](https://ui.perfetto.dev) opens.
 ///
@@ -79,7 +81,7 @@ impl Timeline {
             queue,
             writer: None,
         };
-        let writer = Handle::spawn(&timeline.path, queue, bytes);
+        let writer = Handle::spawn(&timeline.path, queue, bytes).inspect_err(|_| queue.release());
         timeline.writer = Some(writer.map_err(|error| timeline.failure(&error))?);
         Ok(timeline)
     }
@@ -96,7 +98,7 @@ impl Timeline {
     ///
     /// # Errors
     ///
-    /// If a write failed, as on a full disk. The file has the calls before that.
+    /// If a write failed, as on a full disk, or is not done in 30 s. The file has the calls before that.
     pub fn stop(mut self) -> Result<TimelineCalls> {
         self.finish().map_err(|error| self.failure(&error))
     }
@@ -105,8 +107,14 @@ impl Timeline {
         match self.writer.take() {
             Some(writer) if self.queue.is_own() => {
                 drop(writer.flushes);
+                let outcome = writer.outcome.recv_timeout(PATIENCE);
+                if outcome.as_ref().is_err_and(|error| error.is_timeout()) {
+                    // The writer lets go of the queue if it ever ends.
+                    self.queue.close();
+                    return Err(io::ErrorKind::TimedOut.into());
+                }
                 let _ = writer.thread.join();
-                writer.outcome.recv().map_err(io::Error::other)?
+                outcome.map_err(io::Error::other)?
             }
             // A forked child has no such thread, and the file is its parent's.
             inherited => {
@@ -124,9 +132,6 @@ impl Timeline {
 impl Drop for Timeline {
     fn drop(&mut self) {
         let _ = self.finish();
-        if self.queue.is_own() {
-            self.queue.release();
-        }
     }
 }
 
@@ -147,7 +152,10 @@ impl Handle {
         let ((flushes, requests), (tell, outcome)) = (bounded(0), bounded(1));
         let thread = sys::spawn_without_signals("perfscope-trace", move || {
             let result = unmeasured(|| writer.run(&requests));
+            // After a failure, the queue is this timeline's until it is stopped.
             queue.close();
+            requests.iter().for_each(drop);
+            queue.release();
             let _ = tell.send(result.map(|()| writer.calls));
         })?;
         Ok(Self {

@@ -26,7 +26,7 @@ pub(crate) use process::*;
 #[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
 pub(crate) use spawn::spawn_without_signals;
 #[cfg(feature = "timeline")]
-pub(crate) use uncached::open_past_cache;
+pub(crate) use uncached::{open_past_cache, try_lock};
 
 /// What `getrusage` counts.
 #[derive(Clone, Copy, Debug, Default)]

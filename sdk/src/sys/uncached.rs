@@ -1,4 +1,4 @@
-//! Writing past the page cache.
+//! A file that one process fills, past the page cache.
 
 use std::fs::File;
 use std::path::Path;
@@ -15,4 +15,18 @@ pub(crate) fn open_past_cache(path: &Path) -> Option<File> {
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn open_past_cache(_: &Path) -> Option<File> {
     None
+}
+
+/// Locks `file` until it is closed. False only if someone else has it locked.
+#[cfg(unix)]
+pub(crate) fn try_lock(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+    // SAFETY: takes no pointer.
+    let status = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) };
+    status == 0 || std::io::Error::last_os_error().kind() != std::io::ErrorKind::WouldBlock
+}
+
+#[cfg(not(unix))]
+pub(crate) fn try_lock(_: &File) -> bool {
+    true
 }

@@ -21,10 +21,9 @@ pub(crate) fn markdown(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// A name as a code span in a Markdown table, where it cannot become a link, mention or emoji.
-pub(crate) fn markdown_code(name: &str) -> String {
-    // A backslash of its own before a bar would undo the bar's, in some renderers.
-    let name = escape(name).replace("\\|", "\\\\u{7c}").replace('|', "\\|");
+/// A name as a code span in a Markdown sentence, where it cannot become a link, mention or emoji.
+pub(crate) fn markdown_span(name: &str) -> String {
+    let name = escape(name);
     let longest_run = name.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
     let gap = if longest_run > 0 || name.is_empty() {
@@ -33,6 +32,14 @@ pub(crate) fn markdown_code(name: &str) -> String {
         ""
     };
     format!("{fence}{gap}{name}{gap}{fence}")
+}
+
+/// The same in a table.
+pub(crate) fn markdown_code(name: &str) -> String {
+    // A backslash of its own before a bar would undo the bar's, in some renderers.
+    markdown_span(name)
+        .replace("\\|", "\\\\u{7c}")
+        .replace('|', "\\|")
 }
 
 /// `text` as a field of a CSV file, which no spreadsheet takes for a formula.

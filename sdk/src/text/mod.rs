@@ -8,7 +8,7 @@ mod table;
 use std::borrow::Cow;
 use std::fmt;
 
-pub(crate) use cells::{csv, markdown, markdown_code};
+pub(crate) use cells::{csv, markdown, markdown_code, markdown_span};
 pub(crate) use number::{count, duration, percent, ratio};
 pub(crate) use rows::Rows;
 pub(crate) use table::{Align, Table};

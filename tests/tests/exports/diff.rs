@@ -37,9 +37,9 @@ fn costs_are_compared_per_call_and_the_largest_change_comes_first() {
 | `b` | wall | 400ns | 100ns | -75.0% |  |
 | `a` | page-faults | 10 | 11 | +10.0% |  |
 
-Only in the new report: new.
+Only in the new report: `new`.
 
-Only in the old report: gone.
+Only in the old report: `gone`.
 "
     );
     assert_eq!(
@@ -59,6 +59,7 @@ fn what_was_counted_otherwise_is_not_compared() {
     );
 
     assert!(diff.changes().iter().all(|change| change.percent() == 0.0));
+    assert_eq!(diff.uncompared(), 1);
     assert!(diff.notes()[0].starts_with("The machines differ"));
     assert_eq!(
         diff.notes()[1..],

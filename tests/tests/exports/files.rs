@@ -127,3 +127,23 @@ fn a_log_that_the_process_was_handed_is_added_to() {
     })
     .run(&[]);
 }
+
+#[test]
+fn anothers_draft_a_link_and_an_odd_folder_lose_no_report() {
+    let child = Child::of(|| {
+        std::env::set_current_dir(std::env::var_os("FOLDER").unwrap()).unwrap();
+        fs::write(format!(".perfscope-{}-0.tmp", std::process::id()), "").unwrap();
+        std::os::unix::fs::symlink("real.json", "latest.json").unwrap();
+        perfscope::report_at_exit("latest.json");
+        (0..2).for_each(|_| {
+            perfscope::report()
+                .save("/proc/self/cwd/twice.json")
+                .unwrap()
+        });
+    });
+    let folder = tempfile::TempDir::with_prefix("100%perf").unwrap();
+    child.run(&[("FOLDER", folder.path().to_str().unwrap())]);
+    for name in ["real.json", "twice.json"] {
+        Report::load(folder.path().join(name)).unwrap();
+    }
+}

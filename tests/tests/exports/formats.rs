@@ -69,10 +69,7 @@ fn names_stay_text_in_markdown() {
 
     let empty = made_up::report(&[]);
     let notes = Diff::new(&empty, &hostile_report()).markdown().to_string();
-    assert!(
-        notes.contains("\\<img") && notes.contains("\\[e\\](f) \\@g"),
-        "{notes}"
-    );
+    assert!(notes.contains("`` a|b `c` *d* [e](f) @g ``"), "{notes}");
 }
 
 #[test]

@@ -89,3 +89,40 @@ fn a_sum_that_does_not_fit_is_refused() {
         ErrorKind::Exhausted
     );
 }
+
+#[test]
+fn estimates_add_up() {
+    let mut seldom_read = made_up::json(&[("a", &[(10, 100); 10])]);
+    let tally = &mut seldom_read["threads"][0]["tallies"][0];
+    tally["calls"] = 1000.into();
+    tally["counts"][2]["gaps"] = serde_json::json!({
+        "scaled_calls": 0, "scaled_total": 0, "unscheduled_calls": 990, "partial_calls": 0,
+        "mixed_calls": 0, "guessed_exclusive_calls": 0, "coverage_millionths": 0,
+    });
+    let all_read = made_up::report(&[("a", &[(10, 1); 1000])]);
+    let merged = Report::merge([all_read, made_up::load(&seldom_read)]).unwrap();
+    let (estimate, coverage) = (101_000, 0.505);
+    assert_eq!(
+        merged.region("a").unwrap().reading("page-faults").value(),
+        &Value::Scaled { estimate, coverage }
+    );
+}
+
+#[test]
+fn unlike_events_of_one_name_are_not_added() {
+    let other_unit = serde_json::json!({"other": {"name": "pages", "scale": 0.5}});
+    for (key, value) in [("name", "page-faults:u".into()), ("unit", other_unit)] {
+        let mut other = made_up::json(&[("a", &[(10, 5)])]);
+        other["events"][2][key] = value;
+        let merged = Report::merge([
+            made_up::report(&[("a", &[(10, 2); 3])]),
+            made_up::load(&other),
+        ])
+        .unwrap();
+        let (count, coverage) = (6, 0.75);
+        assert_eq!(
+            merged.region("a").unwrap().reading("page-faults").value(),
+            &Value::Partial { count, coverage }
+        );
+    }
+}

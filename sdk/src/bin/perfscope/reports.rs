@@ -164,8 +164,12 @@ impl Compare {
         if self.threshold.is_some() && diff.changes().is_empty() {
             return Err("the reports have no region and event in common".into());
         }
-        Ok(ExitCode::from(u8::from(
-            diff.regressions().next().is_some(),
-        )))
+        if diff.regressions().next().is_some() {
+            return Ok(ExitCode::FAILURE);
+        }
+        if self.threshold.is_some() && diff.uncompared() > 0 {
+            return Err("some costs could not be compared; pick the others with --event".into());
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }

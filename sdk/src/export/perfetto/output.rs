@@ -33,7 +33,7 @@ impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
         let (file, direct) = match open_in_place(path)? {
             Some(stream) => (stream, None),
-            None => (File::create(path)?, sys::open_past_cache(path)),
+            None => (create_unless_in_use(path)?, sys::open_past_cache(path)),
         };
         let buffer = vec![0; ALIGNMENT + BLOCK + ROOM];
         Ok(Self {
@@ -84,4 +84,19 @@ impl Output {
         (self.filled, self.flushed) = (self.filled - BLOCK, 0);
         Ok(())
     }
+}
+
+/// A program that starts another hands on `PERFSCOPE_OUT`, and must not lose its file to it.
+fn create_unless_in_use(path: &Path) -> io::Result<File> {
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)?;
+    if !sys::try_lock(&file) {
+        return Err(io::Error::other(
+            "another process is writing it; put %p in the name",
+        ));
+    }
+    file.set_len(0).map(|()| file)
 }

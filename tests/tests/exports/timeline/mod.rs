@@ -228,3 +228,25 @@ fn the_environment_can_ask_for_one() {
     let (slices, _) = trace::read(&fs::read(folder.path().join(format!("{id}.pftrace"))).unwrap());
     assert_eq!(slices.len(), 4);
 }
+
+#[test]
+fn a_file_in_use_and_a_pipe_with_no_reader_are_refused() {
+    Child::of(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, pipe) = (folder.path().join("t"), folder.path().join("pipe"));
+        let _timeline = Timeline::start(&path).unwrap();
+        let name = std::ffi::CString::new(pipe.to_str().unwrap()).unwrap();
+        // SAFETY: reads a string that ends in a NUL.
+        assert_eq!(unsafe { libc::mkfifo(name.as_ptr(), 0o600) }, 0);
+        in_fork(|| {
+            assert!(
+                Timeline::start(&path)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("put %p")
+            );
+            assert_eq!(Timeline::start(&pipe).unwrap_err().kind(), ErrorKind::Io);
+        });
+    })
+    .run(&[]);
+}
