@@ -39,7 +39,7 @@ pub struct SlowCall<'a> {
 /// }
 /// let report = perfscope::report();
 /// if let Some(tail) = report.region("fill").and_then(|fill| fill.tail()) {
-///     println!("{tail}"); // the slowest 1% took 4.1ms, 80000x the median, and had 2049 page-faults…
+///     println!("{tail}");
 /// }
 /// ```
 #[derive(Clone, Copy, Debug)]
