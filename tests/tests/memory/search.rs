@@ -23,15 +23,21 @@ fn program(name: &str) -> &'static Program {
 }
 
 /// The first report with a line in it. With none, some attempt must have said that it could not measure.
-fn first_finding(mut attempt: impl FnMut() -> ContentionReport) -> Option<ContentionReport> {
+fn first_finding(
+    mut attempt: impl FnMut(Duration) -> ContentionReport,
+) -> Option<ContentionReport> {
     let (mut obstacle, mut last) = (None, String::new());
+    let mut duration = BRIEFLY;
     for _ in 0..4 {
-        let report = attempt();
+        let report = attempt(duration);
         if !report.lines().is_empty() {
             return Some(report);
         }
         obstacle = report.obstacle().cloned().or(obstacle);
         last = report.to_string();
+        if obstacle.is_none() {
+            duration *= 2;
+        }
     }
     eprintln!(
         "skipped: {}",
@@ -53,9 +59,9 @@ fn guilty_lines_are_found_and_classed() {
         "one_mutex",
     ];
     for program in names.map(program) {
-        first_finding(|| {
+        first_finding(|duration| {
             let probe = probe();
-            let run = (program.run)(BRIEFLY);
+            let run = (program.run)(duration);
             let report = probe.stop();
             let is_right = report.lines().is_empty() || program.agrees(&run, &report);
             assert!(is_right, "{}:\n{report}", program.name);
@@ -78,9 +84,9 @@ fn innocent_programs_raise_no_alarm() {
 #[test]
 fn a_line_names_its_statics_threads_and_code_and_invents_no_source() {
     alone!();
-    let Some(report) = first_finding(|| {
+    let Some(report) = first_finding(|duration| {
         let probe = probe();
-        (program("atomics").run)(BRIEFLY);
+        (program("atomics").run)(duration);
         probe.stop()
     }) else {
         return;
@@ -143,14 +149,14 @@ struct Pair([AtomicU64; 2]);
 fn heap_values_have_their_labels_and_a_watch_works_alongside() {
     alone!();
     let (pair, watched) = (Box::<Pair>::default(), AtomicU64::new(0));
-    let Some(report) = first_finding(|| {
+    let Some(report) = first_finding(|duration| {
         let probe = probe();
         probe.label("both", &*pair);
         probe.label("second", &pair.0[1..]);
         while_counting(&pair.0, || {
             for _ in 0..10 {
                 let watch = Watch::writes(&watched).start().unwrap();
-                thread::sleep(BRIEFLY / 10);
+                thread::sleep(duration / 10);
                 watched.store(1, Relaxed);
                 assert_eq!(watch.stop().total(), Some(1));
             }

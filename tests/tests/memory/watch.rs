@@ -77,7 +77,7 @@ fn a_hit_is_on_the_line_of_the_access_and_not_the_next() {
 #[cfg(target_env = "gnu")]
 fn a_write_by_the_c_library_is_its_callers() {
     alone!();
-    let mut buffer = vec![0_u8; 8];
+    let mut buffer = [0_u8; 8];
     let watch = Watch::writes(buffer.as_ptr()).start().unwrap();
     buffer.copy_from_slice(black_box(&[1; 8]));
     let line = line!() - 1;

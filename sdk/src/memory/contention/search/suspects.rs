@@ -40,6 +40,8 @@ enum Status {
 struct Suspect {
     recent: VecDeque<Touch>,
     samples: u64,
+    /// The most that `recent` has held.
+    peak: usize,
     status: Status,
     /// The number of samples at which it is examined again.
     due_at: u64,
@@ -47,6 +49,12 @@ struct Suspect {
 }
 
 impl Suspect {
+    fn verdict(&self) -> Option<Sharing> {
+        // Threads that pass work to each other have to share a little: a queue, or its lock.
+        (self.collisions.sharing())
+            .filter(|&sharing| sharing != Sharing::True || self.peak >= COSTLY)
+    }
+
     fn has_several_threads(&self) -> bool {
         (self.recent.iter()).any(|touch| touch.tid != self.recent[0].tid)
     }
@@ -146,6 +154,7 @@ impl Suspects {
         }
         suspect.recent.push_back(touch);
         suspect.samples += 1;
+        suspect.peak = suspect.peak.max(suspect.recent.len());
     }
 
     /// Drops the samples from before `now` less [`LATELY`], and the lines that are left with none.
@@ -202,12 +211,6 @@ impl Suspects {
     pub fn close_case(&mut self, line: LineId, finding: Finding) {
         let suspect = self.lines.entry(line).or_default();
         let status = match finding {
-            // Threads that pass work to each other have to share a little: a queue, or its lock.
-            Finding::Guilty(collisions)
-                if collisions.sharing() == Some(Sharing::True) && suspect.recent.len() < COSTLY =>
-            {
-                Status::Cleared
-            }
             Finding::Guilty(collisions) => {
                 suspect.collisions.add(collisions);
                 Status::Guilty
@@ -235,7 +238,7 @@ impl Suspects {
 
     pub fn conclude(mut self) -> Outcome {
         self.forget_the_cold(u64::MAX);
-        let verdict = |(&line, suspect): (_, &Suspect)| Some((line, suspect.collisions.sharing()?));
+        let verdict = |(&line, suspect): (_, &Suspect)| Some((line, suspect.verdict()?));
         let note = (self.unexamined > 0).then(|| {
             let count = self.unexamined;
             format!("there was no time to examine {count} of the busy lines; run for longer")
@@ -276,5 +279,43 @@ impl Suspects {
                 "run for longer, or on a machine that is less busy",
             )
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::contention::accesses::{Access, Kind};
+
+    #[test]
+    fn true_sharing_is_reported_if_it_turns_out_costly_after_its_conviction() {
+        let line = LineId {
+            file: Default::default(),
+            pid: None,
+            start: 0,
+        };
+        let access = Access {
+            address: 0,
+            instruction: 0,
+            size: Some(8),
+            kind: Kind::Update,
+        };
+        let touch = |time: u64| Touch {
+            time,
+            tid: time as u32 % 2,
+            access,
+        };
+        let bursts = [0, 10_000_000].map(|start| (0..40).map(move |hit| touch(start + hit * 1001)));
+        let hits = Vec::from_iter(bursts.into_iter().flatten());
+        let verdict = |later_samples| {
+            let mut suspects = Suspects::default();
+            suspects.close_case(
+                line,
+                Finding::Guilty(super::super::judge::collisions(&hits, &[], 2002)),
+            );
+            (0..later_samples).for_each(|time| suspects.note_touch(line, touch(time)));
+            suspects.conclude().verdicts.get(&line).copied()
+        };
+        assert_eq!([verdict(15), verdict(16)], [None, Some(Sharing::True)]);
     }
 }
