@@ -129,7 +129,12 @@ impl Compare {
                 rounds: contest.times.len(),
             };
             let change = comparison.judged_by().relative;
-            if is_late || Verdict::if_certain(change, self.threshold).is_some() {
+            let is_by_time = *comparison.judged_by() == comparison.time;
+            let is_settled = match Verdict::if_certain(change, self.threshold) {
+                Some(Verdict::Same) if is_by_time => !contest.may_have_rare_cost(self.threshold),
+                verdict => verdict.is_some(),
+            };
+            if is_late || is_settled {
                 return comparison;
             }
             next_look = elapsed.mul_f64(1.5);
@@ -225,14 +230,27 @@ impl<'a> Contest<'a> {
         ))
     }
 
+    /// Whether the total times are far apart. A few long turns may be interruptions or a real
+    /// cost, and only more rounds can tell.
+    fn may_have_rare_cost(&self, threshold: f64) -> bool {
+        let means = change_of_means(WALL, Unit::Nanoseconds, &self.times);
+        means.relative().abs() > (10.0 * threshold).min(threshold + 0.1)
+    }
+
     /// By the median round, which interruptions do not move. But neither does a cost that one
     /// side has now and then, so the means overrule it when they surely disagree.
     fn time(&self, threshold: f64) -> Change {
         let means = change_of_means(WALL, Unit::Nanoseconds, &self.times);
         let ratios = column(&self.times, |[first, second]| second / first - 1.0);
-        let by_means = Verdict::if_certain(means.relative, threshold);
-        let agrees =
-            |median: &Interval| by_means.is_none_or(|it| it == Verdict::of(*median, threshold));
+        let agrees = |median: &Interval| match Verdict::of(*median, threshold) {
+            Verdict::Same => matches!(
+                Verdict::of(means.relative, threshold),
+                Verdict::Same | Verdict::Inconclusive
+            ),
+            verdict => {
+                Verdict::if_certain(means.relative, threshold).is_none_or(|it| it == verdict)
+            }
+        };
         let Some(relative) = Interval::of_median(&ratios).filter(agrees) else {
             return means;
         };

@@ -31,8 +31,9 @@ pub enum Verdict {
 
 impl Verdict {
     pub(super) fn of(change: Interval, threshold: f64) -> Self {
-        // A change of just the threshold reaches it, however it was rounded.
-        let reaches = |change: f64| change > 0.0 && change >= threshold - 1e-9;
+        // Rounding neither makes a change, nor keeps one from reaching the threshold.
+        const ROUNDING: f64 = 1e-12;
+        let reaches = |change: f64| change > ROUNDING && change >= threshold - ROUNDING;
         if change.low > 0.0 && reaches(change.estimate) {
             Self::Regressed
         } else if change.high < 0.0 && reaches(-change.estimate) {
@@ -191,5 +192,21 @@ pub(super) fn signed_percent(share: f64) -> String {
     match share {
         f64::INFINITY => "+∞".to_owned(),
         _ => format!("{:+.2}%", share * 100.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verdict_needs_both_size_and_certainty() {
+        let verdict =
+            |change, margin, threshold| Verdict::of(Interval::around(change, margin), threshold);
+        assert_eq!(verdict(1.005 - 1.0, 0.0, 0.005), Verdict::Regressed);
+        assert_eq!(verdict(-0.01, 0.009, 0.005), Verdict::Improved);
+        assert_eq!(verdict(0.01, 0.011, 0.005), Verdict::Inconclusive);
+        assert_eq!(verdict(0.003, 0.001, 0.005), Verdict::Same);
+        assert_eq!(verdict(f64::EPSILON, 0.0, 0.0), Verdict::Same);
     }
 }

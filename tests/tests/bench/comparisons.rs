@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use perfscope::bench::{Compare, Verdict, compare};
 use perfscope_tests::run_instructions;
@@ -22,6 +22,23 @@ fn time_tells_a_large_change_either_way_and_says_what_it_includes() {
         by_time.run(|| work(10_000), || work(10_000)).verdict(),
         Verdict::Same
     );
+}
+
+#[test]
+fn a_large_cost_that_comes_seldom_is_not_the_same() {
+    let mut last = Instant::now();
+    let with_pauses = || {
+        work(10_000);
+        if last.elapsed() > Duration::from_millis(10) {
+            std::thread::sleep(Duration::from_millis(30));
+            last = Instant::now();
+        }
+    };
+    let comparison = Compare::new()
+        .by_time()
+        .threshold(0.05)
+        .run(|| work(10_000), with_pauses);
+    assert_eq!(comparison.verdict(), Verdict::Regressed, "{comparison}");
 }
 
 #[test]

@@ -43,7 +43,8 @@ fn finds_half_a_percent(how: &str, label: &str) {
 
     let rewrite = |text: String| fs::write(program.0.path().join(FILE), text).unwrap();
     rewrite(kept.replace("\"architecture\":\"", "\"architecture\":\"other-"));
-    gate("--baseline main", "50000").expect(2, "not like");
+    gate("--baseline main --markdown out.md", "50000").expect(2, "not like");
+    assert_eq!(program.read("out.md"), "");
     rewrite(kept.replace("\"version\":1", "\"version\":2"));
     gate("--baseline main", "50000").expect(2, "version 2");
     rewrite(kept[..kept.len() / 2].to_owned());
@@ -60,6 +61,8 @@ fn holds_each_event_to_its_threshold(how: &str) {
     gate("loop --baseline main", "0").expect(2, "none of these");
     gate("loop --save-baseline main", "0").expect(0, "Saved");
     gate("varied --baseline main", "1").expect(1, "1 regressed");
+    gate("rare --save-baseline main", "0").expect(0, "Saved");
+    gate("rare --baseline main", "1").expect(1, "1 regressed");
     gate("panics loop --baseline main", "0").expect(101, "panics FAILED");
 }
 
@@ -76,6 +79,14 @@ mod tools {
     #[ignore = "needs valgrind"]
     fn real_events_are_gated_beside_simulated_ones() {
         holds_each_event_to_its_threshold("--simulate");
+    }
+
+    #[test]
+    #[ignore = "needs valgrind"]
+    fn a_benchmarks_own_events_are_counted_beside_simulated_ones() {
+        let run = Program::new().measure("--simulate watched", &[]);
+        assert_eq!(run.text.matches("(simulated)").count(), 6);
+        assert_eq!(run.text.matches("mem:0x").count(), 9, "{}", run.text);
     }
 
     #[test]

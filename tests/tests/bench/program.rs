@@ -45,6 +45,14 @@ fn suite() -> Suite<'static> {
     let (rounds, pages) = (setting(ROUNDS, 50_000), setting(PAGES, 0) as usize);
     let mut suite = Suite::new("fixture");
     suite.bench("loop", move |it| it.run(|| run_instructions(rounds)));
+    suite.bench("rare", move |it| {
+        let mut calls = 0;
+        it.run(|| {
+            calls += 1;
+            touch(if pages > 0 && calls % 3 == 0 { 300 } else { 1 });
+            run_instructions(2_000_000);
+        });
+    });
     suite.bench("nothing | <b>", |it| it.run(|| ()));
     suite.bench_each("faults", [0, 4], |it, &pages| {
         it.elements(2).run(|| (pages > 0).then(|| touch(pages)));
@@ -123,7 +131,7 @@ impl Program {
             .envs(variables.iter().copied())
             .output()
             .unwrap();
-        let json = std::fs::read(json).map(|json| serde_json::from_slice(&json).unwrap());
+        let json = serde_json::from_slice(&std::fs::read(json).unwrap_or_default());
         Run {
             status: output.status.code().unwrap(),
             text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),

@@ -25,7 +25,7 @@ fn as_a_test_it_calls_each_once_and_goes_on_after_a_panic() {
     let arguments = "loop --exact --nocapture -q --test-threads 1 --color never";
     program.run(arguments, &[]).expect(0, "test loop ... ok");
     let run = program.run("", &[]).expect(101, "test panics ... FAILED");
-    assert_eq!(run.text.matches("... ok").count(), 11);
+    assert_eq!(run.text.matches("... ok").count(), 12);
 }
 
 #[test]
@@ -103,6 +103,9 @@ fn bad_options_are_refused_with_the_cause() {
     program.run("--events cycels", &[]).expect(2, "cycles");
     program.run("--threshold 0.5", &[]).expect(2, "write 0.5%");
     program.run("--threshold=nan%", &[]).expect(2, "percentage");
+    program
+        .run("--threshold 1%", &[])
+        .expect(2, "needs --baseline");
     program.run("--time soon", &[]).expect(2, "seconds");
     program
         .run("--baseline main no-such", &[])

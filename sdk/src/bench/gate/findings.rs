@@ -1,5 +1,6 @@
 //! What changed since a baseline, and whether that passes.
 
+use std::f64::consts::SQRT_2;
 use std::fmt;
 
 use serde::Serialize;
@@ -104,6 +105,13 @@ impl Findings {
         })
     }
 
+    /// Whether something rose by its threshold, even if the noise could explain that.
+    pub fn has_risen(&self) -> bool {
+        let is_beyond = |it: &Finding| it.threshold.is_some_and(|threshold| it.change >= threshold);
+        let may_be_real = |it: &Finding| it.verdict == Some(Verdict::Inconclusive) && is_beyond(it);
+        !self.passed || self.changes.iter().any(may_be_real)
+    }
+
     /// The result in a few sentences.
     pub(super) fn summary(&self) -> String {
         let tally = |verdict| {
@@ -187,6 +195,11 @@ fn change(then: &Figure, now: &Figure) -> Interval {
         margin(&Vec::from_iter(pairs.map(|(now, then)| now - then)))
     } else {
         margin(&then.samples).hypot(margin(&now.samples))
+    };
+    // A new cost in a few samples widens their spread. The baseline's shows that it is no noise.
+    let noise = match then.unit {
+        Unit::Nanoseconds => noise,
+        _ => noise.min(SQRT_2 * margin(&then.samples)),
     };
     Interval::around(now.per_call - then.per_call, noise).relative_to(then.per_call)
 }

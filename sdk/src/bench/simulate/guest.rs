@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Answer, DUMPS, JOB, Job, answer_path, read, write};
+use super::{Answer, DUMPS, JOB, Job, Simulation, answer_path, read, write};
 use crate::bench::INSTRUCTIONS;
 use crate::bench::interval::{deviation, mean};
 use crate::bench::measure::{Counts, Effort, Meter, Plan, Routine, Unmetered, series, time};
@@ -89,11 +89,7 @@ impl Simulator<'_> {
         wishes: &Wishes,
         earlier: Option<Plan>,
     ) -> Answer {
-        const ONCE: Plan = Plan {
-            calls: 1,
-            samples: 1,
-        };
-        /// A call this slow with no instrumentation is long enough to stand alone.
+        /// A call this slow with no instrumentation is a sample by itself.
         const SLOW: Duration = Duration::from_millis(3);
         if wishes.scope == Scope::Process && !self.all_threads {
             return Answer::NeedsAllThreads;
@@ -101,12 +97,16 @@ impl Simulator<'_> {
         // The first call may set things up, and Valgrind translates its code. The second is timed.
         let mut call = || time(|| drop(routine.sample(&mut Unmetered, 1))).0;
         call();
-        let is_slow = call() >= SLOW;
-        Callgrind::StartInstrumenting.request();
-        let plan = if earlier.map_or(is_slow, |plan| plan == ONCE) {
-            ONCE
+        let plan = if call() >= SLOW && earlier.is_none_or(|plan| plan.calls == 1) {
+            // As many calls as the other branch makes, since a repeat may take that one.
+            call();
+            call();
+            Callgrind::StartInstrumenting.request();
+            let samples = EFFORT.fewest_samples;
+            earlier.unwrap_or(Plan { calls: 1, samples })
         } else {
-            routine.sample(&mut Unmetered, 1);
+            Callgrind::StartInstrumenting.request();
+            call();
             Plan::find(&mut routine, EFFORT, earlier)
         };
         let mut outcome = Outcome::new(name, wishes);
@@ -122,7 +122,10 @@ impl Simulator<'_> {
                 Err(why) => outcome.absences.push(Absence { event, why }),
             }
         }
-        Answer::Measured(outcome)
+        Answer::Measured(Simulation {
+            outcome,
+            has_own_events: !wishes.events.is_empty(),
+        })
     }
 
     /// The series of `plan`, made longer if its instructions vary.

@@ -51,9 +51,17 @@ struct Job {
 
 #[derive(Serialize, Deserialize)]
 enum Answer {
-    Measured(Outcome),
+    Measured(Simulation),
     NeedsAllThreads,
     Panicked,
+}
+
+/// What callgrind found for one benchmark.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Simulation {
+    pub outcome: Outcome,
+    /// Whether the benchmark names events, which are still to be counted.
+    pub has_own_events: bool,
 }
 
 /// Where the job is, if this is the process under callgrind.
@@ -80,7 +88,7 @@ pub(super) fn run<'a>(
     suite: &str,
     benchmarks: impl Iterator<Item = (&'a str, Option<&'a Outcome>)>,
     progress: &ProgressBar,
-) -> Result<BTreeMap<String, Outcome>> {
+) -> Result<BTreeMap<String, Simulation>> {
     let plan = |earlier: &Outcome| earlier.figure(INSTRUCTIONS, true).map(Figure::plan);
     let benchmarks = benchmarks.map(|(name, earlier)| (name.to_owned(), earlier.and_then(plan)));
     let mut job = Job {

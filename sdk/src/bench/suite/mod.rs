@@ -2,6 +2,7 @@
 
 mod bencher;
 mod options;
+mod output;
 mod session;
 
 use std::ffi::OsString;

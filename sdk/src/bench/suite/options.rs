@@ -101,6 +101,7 @@ impl Options {
         let asked = &self.measuring;
         let wants_results = asked.simulate
             || asked.events.is_some()
+            || !asked.threshold.is_empty()
             || asked.time.is_some()
             || asked.json.is_some()
             || asked.markdown.is_some();

@@ -1,22 +1,20 @@
 //! One run that measures: choosing how, and what becomes of the results.
 
 use std::fmt::Display;
-use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::options::{Measuring, Options};
+use super::output::Output;
 use super::{Benchmark, Status, Suite, Wishes, say};
 use crate::bench::gate::{self, Baseline, Findings, Method, Results, Threshold};
 use crate::bench::measure::{Counters, Effort, Routine, Unmetered, break_down, count_in_passes};
 use crate::bench::outcome::Outcome;
 use crate::bench::{INSTRUCTIONS, instructions, simulate};
 use crate::counter::{WALL, name_of};
-use crate::export::write_atomically;
-use crate::target_directory::{file_name, results_directory};
+use crate::target_directory::results_directory;
 use crate::{Error, ErrorKind, Events, Result, Scope};
 
 const DEFAULT_EVENTS: &str = "task-clock,page-faults,context-switches,cycles:u,instructions:u,cache-misses:u,branch-misses:u";
@@ -32,6 +30,13 @@ struct Session<'a> {
 
 pub(super) fn run(suite: &Suite, selected: &[&Benchmark], options: &Options) -> Result<Status> {
     let (is_filtered, options) = (options.is_filtered(), &options.measuring);
+    let json = Output::new(options.json.as_deref(), &suite.name, "json");
+    let markdown = Output::new(options.markdown.as_deref(), &suite.name, "md");
+    if !options.threshold.is_empty() && !options.is_gated() {
+        return Err(Error::invalid(
+            "--threshold needs --baseline or --save-baseline",
+        ));
+    }
     if selected.is_empty() && options.is_gated() {
         return Err(Error::invalid(format!(
             "no benchmark of {} is selected",
@@ -69,19 +74,16 @@ pub(super) fn run(suite: &Suite, selected: &[&Benchmark], options: &Options) -> 
     findings.iter().for_each(|findings| session.say(findings));
     let has_regressed = findings.as_ref().is_some_and(|findings| !findings.passed);
 
-    // A failed gate keeps the baseline that it failed against.
-    let may_save = |name: &&String| !has_regressed || options.baseline.as_ref() != Some(name);
+    // A rise must not become the baseline that it was measured against.
+    let has_risen = findings.as_ref().is_some_and(Findings::has_risen);
+    let may_save = |name: &&String| !has_risen || options.baseline.as_ref() != Some(name);
     if let Some(name) = options.save_baseline.as_ref().filter(may_save) {
         let path = baseline(name).save(&results, is_filtered)?;
         session.say(format_args!("Saved {}\n", path.display()));
     }
     let findings = findings.as_ref();
-    session.write(options.json.as_deref(), "json", || {
-        results.to_json(findings)
-    })?;
-    session.write(options.markdown.as_deref(), "md", || {
-        gate::markdown(&results, findings)
-    })?;
+    json.write(|| results.to_json(findings))?;
+    markdown.write(|| gate::markdown(&results, findings))?;
     Ok(if has_regressed {
         Status::Regressed
     } else {
@@ -135,11 +137,11 @@ impl Session<'_> {
                 || benchmark.run(|it, wishes| self.count(&benchmark.name, it, &wishes, &events));
             let outcome = match simulated.as_mut().map(|all| all.remove(&benchmark.name)) {
                 None => count(),
-                Some(outcome) if events.is_empty() => outcome,
-                Some(outcome) => outcome.and_then(|outcome| {
-                    let mut counted = count()?;
-                    counted.figures.extend(outcome.figures);
-                    Some(counted)
+                Some(None) => None,
+                Some(Some(it)) if events.is_empty() && !it.has_own_events => Some(it.outcome),
+                Some(Some(simulation)) => count().map(|mut counted| {
+                    counted.figures.extend(simulation.outcome.figures);
+                    counted
                 }),
             };
             match &outcome {
@@ -215,22 +217,5 @@ impl Session<'_> {
         if !outputs.any(|path| path == Path::new("-")) {
             self.progress.suspend(|| say(text));
         }
-    }
-
-    fn write(&self, path: Option<&Path>, ending: &str, text: impl Fn() -> String) -> Result<()> {
-        let path = match path {
-            None => return Ok(()),
-            Some(path) if path == Path::new("-") => {
-                say(text());
-                return Ok(());
-            }
-            Some(path) if path.is_dir() || path.to_string_lossy().ends_with('/') => {
-                path.join(format!("{}.{ending}", file_name(&self.suite.name)))
-            }
-            Some(path) => path.to_owned(),
-        };
-        // If this fails, so does the write, which says why.
-        let _ = path.parent().map(fs::create_dir_all);
-        write_atomically(&path, |file| file.write_all(text().as_bytes()))
     }
 }
