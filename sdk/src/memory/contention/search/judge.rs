@@ -108,9 +108,10 @@ fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), u64
             .filter(|(_, hits)| busy_nanos(hits, wanted, trap_nanos) > least);
         busy.map(|(&tid, _)| tid).collect()
     };
-    // A thread that waits for a lock soon goes to sleep, so less is asked of it than of a writer.
+    // A thread whose CPU also arms the traps misses up to half of a burst, and one that waits for
+    // a lock soon goes to sleep.
     let (writers, users) = (
-        busy(Touch::is_write, length / 2),
+        busy(Touch::is_write, length / 3),
         busy(|_| true, length / 4),
     );
 
@@ -217,6 +218,15 @@ mod tests {
             let seldom = thread(2, 8, rare, 0, 10 * TRAP);
             assert_eq!(verdict([all_along.collect(), seldom], &[]), None);
         }
+    }
+
+    #[test]
+    fn a_writer_may_miss_half_of_each_burst() {
+        let (reader, writer) = (thread(1, 0, Load, 0, TRAP), thread(2, 56, Store, 9, TRAP));
+        assert_eq!(
+            verdict([reader, writer[20..48].to_vec()], &[]),
+            Some(Sharing::False)
+        );
     }
 
     #[test]
