@@ -1,7 +1,5 @@
 //! What stands behind a count: the event asked for, and what became of the request.
 
-use serde::{Deserialize, Serialize};
-
 use crate::config::{self, Mode};
 use crate::{Error, Event, Reading, Source, Unit, Value};
 
@@ -9,7 +7,7 @@ use crate::{Error, Event, Reading, Source, Unit, Value};
 pub(crate) const WALL: &str = "wall";
 
 /// One event as one thread counts it. Plain data, so that it means the same on another machine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Column {
     /// The canonical name of what was asked for.
     pub asked: String,

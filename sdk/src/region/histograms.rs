@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 use super::tally::{ColumnId, RegionId, SlowCall};
 use crate::counter::BASELINE_COLUMNS;
@@ -109,7 +108,7 @@ pub(super) struct SharedRegion {
 pub(crate) type Buckets = Vec<(u16, u64)>;
 
 /// A copy of what is shared of a region.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RegionSnapshot {
     pub name: Arc<str>,
     pub is_cut: bool,

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::histograms::{RegionSnapshot, SharedRegion};
 use super::ledger::ThreadSnapshot;
@@ -77,7 +76,7 @@ struct Tables {
 }
 
 /// All that has been recorded.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Snapshot {
     /// Nanoseconds since measuring began, or was last reset.
     pub elapsed: u64,

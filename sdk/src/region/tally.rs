@@ -1,6 +1,5 @@
 //! What finished calls add up to: plain data that merges exactly.
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::counter::Coverage;
@@ -13,15 +12,14 @@ pub(crate) type PathId = u32;
 pub(crate) type RegionId = u32;
 
 /// A region, and the chain of regions that it was entered in. A parent comes before its children.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Path {
     pub parent: Option<PathId>,
     pub region: RegionId,
     pub kind: PathKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PathKind {
     Plain,
     /// The region is open further up. What it enters goes under its parent, which bounds the tree.
@@ -31,7 +29,7 @@ pub(crate) enum PathKind {
 }
 
 /// The totals of some calls.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Tally {
     pub calls: u64,
     pub polls: u64,
@@ -41,7 +39,7 @@ pub(crate) struct Tally {
 }
 
 /// The totals of one column, over the calls that had it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Count {
     pub column: ColumnId,
     pub calls: u64,
@@ -50,12 +48,11 @@ pub(crate) struct Count {
     pub exclusive: u64,
     /// Of the calls that were counted throughout.
     pub max: u64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gaps: Option<Box<Gaps>>,
 }
 
 /// The calls of a [`Count`] that were not counted throughout, or not from one source.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Gaps {
     /// Multiplexed, and scaled up.
     pub scaled: u64,
@@ -87,7 +84,7 @@ pub(crate) struct Sample {
 }
 
 /// One of a region's slowest calls.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SlowCall {
     pub wall: u64,
     pub thread: u32,
@@ -98,7 +95,7 @@ pub(crate) struct SlowCall {
 }
 
 /// What measuring adds to a column, with each call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Overhead {
     pub column: ColumnId,
     /// To the call itself.

@@ -6,8 +6,6 @@ mod span;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use self::account::Account;
 pub(super) use self::account::Destination;
 #[cfg(feature = "timeline")]
@@ -20,7 +18,7 @@ use super::tally::{ColumnId, Overhead, PathId, Tally};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
 /// What one thread has recorded.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ThreadSnapshot {
     pub id: u32,
     pub name: String,
