@@ -164,7 +164,7 @@ fn has_logger(level: Level) -> bool {
     level <= log::max_level() && !IS_ENDING.get()
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub(crate) fn is_logged(level: Level) -> bool {
     logs_to_stderr(level) || has_logger(level)
 }

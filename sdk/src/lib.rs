@@ -61,13 +61,13 @@ mod doctor;
 mod error;
 mod event;
 mod export;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 mod memory;
 mod reading;
 mod region;
 mod report;
 mod runtime;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 mod sample;
 mod sys;
 #[cfg(any(feature = "bench", feature = "criterion"))]
@@ -80,7 +80,7 @@ pub use doctor::{Check, Diagnosis, Finding, ListedEvent, Listing, doctor, list_e
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
 pub use export::*;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub use memory::*;
 pub use perfscope_macros::profile;
 pub use reading::{Reading, Scope, Source, Unit, Value};
@@ -89,7 +89,7 @@ pub use region::RegionLayer;
 pub use region::{Counters, ProfileFuture, Profiled, add_events, prepare_thread, require, reset};
 pub use report::*;
 pub use runtime::*;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub use sample::*;
 
 /// What the macros expand to.

@@ -1,6 +1,6 @@
 //! `perfscope report`. It is tested here, since only its own package is told where the command is.
 
-#![cfg(all(feature = "cli", target_os = "linux"))]
+#![cfg(all(feature = "cli", perf_events))]
 
 #[expect(dead_code, reason = "the sampler's tests use the rest")]
 #[path = "../../tests/tests/sampling/synthetic.rs"]

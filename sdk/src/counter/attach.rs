@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Event, Scope, Source};
 
 /// How an event is to be read.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+#[cfg_attr(not(perf_events), expect(dead_code))]
 pub(super) enum Role<'a> {
     /// By its ring's head, which moves 8 bytes for each event, and for each switch in or out.
     Ring { with_switches: bool },
@@ -24,7 +24,7 @@ pub(super) enum Role<'a> {
 }
 
 /// Opens each part of `event`. Their counts add up.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub(super) fn attach(event: &Event, role: Role) -> Result<Vec<Descriptor>, Refusal> {
     use perf_event_open_sys::bindings::*;
 
@@ -87,7 +87,7 @@ pub(super) fn attach(event: &Event, role: Role) -> Result<Vec<Descriptor>, Refus
     parts.into_iter().enumerate().map(open_part).collect()
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(perf_events))]
 pub(super) fn attach(_event: &Event, _role: Role) -> Result<Vec<Descriptor>, Refusal> {
     Err(Refusal::NotLinux)
 }

@@ -112,14 +112,14 @@ impl Baseline {
 
     /// Whether each read is a system call.
     pub fn is_costly(&self) -> bool {
-        cfg!(target_os = "linux") && self.ring.is_none()
+        cfg!(perf_events) && self.ring.is_none()
     }
 
     /// Brings the totals up to date, and gives the time. Its system calls count as a pause.
     pub fn catch_up(&mut self) -> u64 {
         let (now, took) = match self.ring {
             Some(_) => self.follow_ring(),
-            None if cfg!(target_os = "linux") => self.follow_usage(),
+            None if cfg!(perf_events) => self.follow_usage(),
             None => (self.clock.now(), 0),
         };
         let now = now.wrapping_sub(self.paused);

@@ -38,6 +38,7 @@ pub struct Group {
     layout: Arc<[Column]>,
     /// In the order of reading, each with its column.
     counters: Vec<(CounterId, usize)>,
+    #[cfg_attr(not(perf_events), expect(dead_code))]
     descriptors: Vec<Rc<[Descriptor]>>,
     state: RefCell<State>,
     generation: Generation,
@@ -137,7 +138,7 @@ impl Group {
 
     /// The descriptors, in the order of the events: none for one that perf does not count, and on
     /// a hybrid CPU one for each kind of core.
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     pub fn fds(&self) -> Vec<std::os::fd::BorrowedFd<'_>> {
         self.descriptors
             .iter()

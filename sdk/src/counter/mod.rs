@@ -10,7 +10,7 @@ mod derived;
 mod group;
 mod kernel_group;
 mod measurement;
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod open;
 mod packing;
 mod process;
@@ -25,10 +25,10 @@ pub use derived::Derived;
 pub(crate) use group::FREE_IDLE_COUNTERS;
 pub use group::Group;
 pub use measurement::Measurement;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub(crate) use open::{Target, open};
 pub use process::Process;
 pub(crate) use refusal::switched_off;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub(crate) use refusal::{Refusal, explain_mapping};
 pub(crate) use way::Counter;

@@ -5,46 +5,48 @@ use crate::{Error, ErrorKind, Event};
 /// A failed open. It is cheap; [`explain`](Self::explain) looks into the cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
+    #[cfg(perf_events)]
     Off,
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     OverBudget,
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     Errno(i32),
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(perf_events))]
     NotLinux,
 }
 
 impl Refusal {
     /// Whether the same event might open for user space alone.
     pub fn is_permission(self) -> bool {
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         return matches!(self, Self::Errno(libc::EACCES | libc::EPERM));
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(perf_events))]
         false
     }
 
     /// Whether the same event might open in a smaller group.
     pub fn may_be_full_group(self) -> bool {
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         return matches!(self, Self::Errno(libc::EINVAL | libc::ENOSPC | libc::E2BIG));
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(perf_events))]
         false
     }
 
     /// Whether the thread to be counted has ended.
     pub fn is_ended_thread(self) -> bool {
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         return self == Self::Errno(libc::ESRCH);
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(perf_events))]
         false
     }
 
     /// The cause and its cure. It does not name the event, so that equal causes compare equal.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    #[cfg_attr(not(perf_events), expect(unused_variables))]
     pub fn explain(self, event: &Event) -> Error {
         match self {
+            #[cfg(perf_events)]
             Self::Off => switched_off(),
-            #[cfg(target_os = "linux")]
+            #[cfg(perf_events)]
             _ if event.class() == crate::event::Class::Hardware
                 && crate::sys::host::lacks_pmu() =>
             {
@@ -54,21 +56,24 @@ impl Refusal {
                 )
                 .with_cure("run on bare metal, or on a VM type that exposes performance counters")
             }
-            #[cfg(target_os = "linux")]
+            #[cfg(perf_events)]
             Self::OverBudget => Error::new(
                 ErrorKind::Exhausted,
                 "perfscope holds its share of descriptors, a quarter of the limit",
             )
             .with_cure("raise the limit with `ulimit -n`"),
-            #[cfg(target_os = "linux")]
+            #[cfg(perf_events)]
             Self::Errno(errno) => {
                 let obstacle = event
                     .obstacle()
                     .filter(|_| matches!(errno, libc::EINVAL | libc::EOPNOTSUPP));
                 obstacle.unwrap_or_else(|| linux::explain(errno, event))
             }
-            #[cfg(not(target_os = "linux"))]
-            Self::NotLinux => Error::new(ErrorKind::Unsupported, "counters need Linux"),
+            #[cfg(not(perf_events))]
+            Self::NotLinux => Error::new(
+                ErrorKind::Unsupported,
+                "counters need Linux, on a 64-bit CPU or x86",
+            ),
         }
     }
 }
@@ -81,15 +86,15 @@ pub(crate) fn switched_off() -> Error {
     })
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub(crate) use linux::explain_mapping;
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(perf_events))]
 pub(crate) fn explain_mapping(error: &std::io::Error) -> Error {
     Error::io("cannot map the event", error)
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod linux {
     use std::io;
 

@@ -88,7 +88,7 @@ fn run_all() -> Vec<Check> {
     let findings = EXPERIMENTS
         .iter()
         .map(|experiment| (experiment.name, run(experiment)));
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     let findings = findings.chain([("sampling", super::sampling::run())]);
     let check = |(name, finding): (_, Result<_>)| Check {
         name,

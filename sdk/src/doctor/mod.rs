@@ -3,7 +3,7 @@
 mod checks;
 mod diagnosis;
 mod listing;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 mod sampling;
 
 pub use diagnosis::{Check, Diagnosis, Finding, doctor};

@@ -4,7 +4,7 @@
 //! one `Selector` for each PMU. `name` is the way back.
 
 mod advice;
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod attr;
 mod breakpoint;
 mod bundle;
@@ -107,13 +107,13 @@ impl Event {
         self.options().label.as_deref()
     }
 
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     pub(crate) fn rate(&self) -> Option<Rate> {
         self.options().rate
     }
 
     /// The `P` modifier: sample with the highest `precise_ip` that opens.
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     pub(crate) fn wants_most_precise(&self) -> bool {
         self.options().most_precise
     }

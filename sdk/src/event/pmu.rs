@@ -108,7 +108,7 @@ impl Pmu {
         }
     }
 
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     pub fn covers(&self, cpu: u32) -> bool {
         self.cpus.is_empty()
             || self

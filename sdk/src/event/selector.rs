@@ -1,6 +1,6 @@
 //! The fields of `perf_event_attr` that choose an event, as plain data for every system.
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 use perf_event_open_sys::bindings::perf_event_attr;
 
 /// The kernel's fixed values of `perf_event_attr::type`.
@@ -87,7 +87,7 @@ impl Selector {
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 impl From<&perf_event_attr> for Selector {
     fn from(attr: &perf_event_attr) -> Self {
         Self {
@@ -115,7 +115,7 @@ impl From<&perf_event_attr> for Selector {
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 impl From<Selector> for perf_event_attr {
     fn from(selector: Selector) -> Self {
         let Selector {

@@ -7,7 +7,7 @@ mod markdown;
 mod page;
 #[cfg(feature = "timeline")]
 pub(crate) mod perfetto;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub(crate) mod profile;
 #[cfg(feature = "prometheus")]
 mod prometheus;

@@ -20,10 +20,7 @@ mod tally;
 mod thread;
 #[cfg(feature = "timeline")]
 pub(crate) mod timeline;
-#[cfg_attr(
-    not(all(feature = "sampling", target_os = "linux")),
-    path = "no_trail.rs"
-)]
+#[cfg_attr(not(all(feature = "sampling", perf_events)), path = "no_trail.rs")]
 mod trail;
 
 pub use added::add_events;
@@ -38,7 +35,7 @@ pub use site::Site;
 pub use spans::RegionLayer;
 pub(crate) use tally::{ColumnId, Count, Gaps, Overhead, Path, PathId, PathKind, SlowCall, Tally};
 pub(crate) use thread::unmeasured;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub(crate) use trail::Trail;
 
 use self::registry::Registry;

@@ -55,7 +55,7 @@ pub(super) struct Registry {
     since: AtomicU64,
     tables: Mutex<Tables>,
     pub roster: Roster,
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     pub trails: super::trail::Trails,
     pub overflow: Arc<Origin>,
 }
@@ -117,7 +117,7 @@ impl Registry {
             since: Clock::get().now().into(),
             tables: Mutex::new(tables),
             roster: Roster::default(),
-            #[cfg(all(feature = "sampling", target_os = "linux"))]
+            #[cfg(all(feature = "sampling", perf_events))]
             trails: Default::default(),
             overflow: Arc::new(Origin {
                 key: 0,

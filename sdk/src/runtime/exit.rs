@@ -62,7 +62,7 @@ pub fn report_at_exit(destination: impl AsRef<Path>) {
 }
 
 fn start_recording(path: &Path) -> Option<Finish> {
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     if crate::export::profile::is_profile_path(path) {
         let sampler = crate::Sampler::start();
         return Some(Box::new(|path| sampler?.stop().save(path)));

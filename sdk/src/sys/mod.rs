@@ -2,15 +2,15 @@
 
 mod arch;
 mod clock;
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod linux;
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(perf_events))]
 mod other;
 mod process;
 mod register;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 pub(crate) mod sampling;
-#[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
+#[cfg(any(feature = "timeline", all(feature = "sampling", perf_events)))]
 mod spawn;
 #[cfg(feature = "timeline")]
 mod uncached;
@@ -18,12 +18,12 @@ mod uncached;
 pub(crate) mod valgrind;
 
 pub(crate) use clock::Clock;
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub(crate) use linux::*;
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(perf_events))]
 pub(crate) use other::*;
 pub(crate) use process::*;
-#[cfg(any(feature = "timeline", all(feature = "sampling", target_os = "linux")))]
+#[cfg(any(feature = "timeline", all(feature = "sampling", perf_events)))]
 pub(crate) use spawn::spawn_without_signals;
 #[cfg(feature = "timeline")]
 pub(crate) use uncached::{open_past_cache, try_lock};

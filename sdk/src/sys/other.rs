@@ -1,5 +1,6 @@
 //! Systems with no `perf_event_open`. Nothing here opens, so the types that it would give are empty.
 
+use std::convert::Infallible;
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
@@ -11,41 +12,41 @@ use super::register::RegisterCount;
 use crate::Scope;
 
 #[derive(Debug)]
-pub(crate) enum Descriptor {}
+pub(crate) struct Descriptor(Infallible);
 
 impl Descriptor {
     pub fn enable(&self) -> io::Result<()> {
-        match *self {}
+        match self.0 {}
     }
     pub fn disable(&self) -> io::Result<()> {
-        match *self {}
+        match self.0 {}
     }
     pub fn read(&self, _words: &mut [u64]) -> io::Result<()> {
-        match *self {}
+        match self.0 {}
     }
     pub fn close_in_forked_child(&self) {
-        match *self {}
+        match self.0 {}
     }
 }
 
 #[derive(Debug)]
-pub(crate) enum Page {}
+pub(crate) struct Page(Infallible);
 
 impl Page {
     pub fn map(descriptor: &Descriptor, _data_pages: usize) -> io::Result<Self> {
-        match *descriptor {}
+        match descriptor.0 {}
     }
     pub fn sequence(&self) -> u32 {
-        match *self {}
+        match self.0 {}
     }
     pub fn ring_head(&self) -> usize {
-        match *self {}
+        match self.0 {}
     }
     pub fn offers_register(&self) -> bool {
-        match *self {}
+        match self.0 {}
     }
     pub fn read_register(&self) -> Option<RegisterCount> {
-        match *self {}
+        match self.0 {}
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// A page to itself, which the kernel zeroes in any child, even one that runs no `fork` handlers.
-#[cfg_attr(target_os = "linux", repr(align(4096)))]
+#[cfg_attr(perf_events, repr(align(4096)))]
 struct Wiped(AtomicU32);
 
 /// This process's generation, or 0 until that is asked for.
@@ -32,7 +32,7 @@ impl Generation {
         }
         if !IS_WATCHING.load(Relaxed) {
             in_forked_child(end);
-            #[cfg(target_os = "linux")]
+            #[cfg(perf_events)]
             if super::page_size() == size_of::<Wiped>() {
                 let page = std::ptr::from_ref(&GENERATION).cast_mut().cast();
                 // SAFETY: the page holds just one atomic, for which zero is valid.
@@ -54,19 +54,19 @@ impl Generation {
 }
 
 /// Puts `errno` back when it is dropped. The host may be just about to read it.
-pub(crate) struct KeptErrno(#[cfg(target_os = "linux")] i32);
+pub(crate) struct KeptErrno(#[cfg(perf_events)] i32);
 
 impl KeptErrno {
     pub fn new() -> Self {
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         // SAFETY: the address of this thread's `errno`.
         return Self(unsafe { *libc::__errno_location() });
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(perf_events))]
         Self()
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 impl Drop for KeptErrno {
     fn drop(&mut self) {
         // SAFETY: the address of this thread's `errno`.
@@ -96,10 +96,10 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
 
 /// Whether the process has more rights than the user who set its environment.
 pub(crate) fn is_set_uid() -> bool {
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     // SAFETY: takes no pointer.
     return unsafe { libc::getauxval(libc::AT_SECURE) != 0 };
-    #[cfg(all(unix, not(target_os = "linux")))]
+    #[cfg(all(unix, not(perf_events)))]
     // SAFETY: these take no arguments.
     return unsafe { libc::getuid() != libc::geteuid() || libc::getgid() != libc::getegid() };
     #[cfg(not(unix))]

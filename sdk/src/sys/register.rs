@@ -9,7 +9,7 @@ pub(crate) struct RegisterCount {
 }
 
 /// The fields of `perf_event_mmap_page` that the protocol uses, and the register they point to.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub(super) trait CounterPage {
     fn sequence(&self) -> u32;
     fn index(&self) -> u32;
@@ -23,7 +23,7 @@ pub(super) trait CounterPage {
 }
 
 /// None if the event is not on the PMU, or the kernel moved it meanwhile.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 #[inline(always)]
 pub(super) fn read(page: &impl CounterPage) -> Option<RegisterCount> {
     use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
@@ -43,7 +43,7 @@ pub(super) fn read(page: &impl CounterPage) -> Option<RegisterCount> {
     (page.sequence() == sequence).then_some(RegisterCount { count, sequence })
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(all(test, perf_events))]
 mod tests {
     use std::cell::{Cell, RefCell};
 

@@ -5,7 +5,7 @@
 
 /// Whether requests can be made on this system.
 pub(crate) const IS_SUPPORTED: bool = cfg!(all(
-    target_os = "linux",
+    perf_events,
     any(target_arch = "x86_64", target_arch = "aarch64")
 ));
 

@@ -1,9 +1,9 @@
 //! The `perfscope` command.
 
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod contention;
 mod events;
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 mod profiles;
 mod reports;
 
@@ -19,10 +19,10 @@ use clap::Parser;
 enum Command {
     #[command(flatten)]
     Events(events::Verb),
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     #[command(flatten)]
     Profiles(profiles::Verb),
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     #[command(flatten)]
     Contention(contention::Verb),
     #[command(flatten)]
@@ -67,9 +67,9 @@ fn or_if_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
 fn run(command: Command, out: &mut dyn Write) -> Result<ExitCode, Box<dyn Error>> {
     match command {
         Command::Events(verb) => events::run(verb, out),
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         Command::Profiles(verb) => profiles::run(verb, out),
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         Command::Contention(verb) => contention::run(verb, out),
         Command::Reports(verb) => reports::run(verb, out),
     }

@@ -29,7 +29,7 @@ pub struct Show {
     #[command(flatten)]
     output: Output,
     /// Put the samples of this perf.data file on the page too
-    #[cfg(target_os = "linux")]
+    #[cfg(perf_events)]
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
 }
@@ -88,7 +88,7 @@ impl Show {
     fn run(self, out: &mut dyn Write) -> Outcome {
         let format = self.output.format()?;
         let report = Report::load(&self.file)?;
-        #[cfg(target_os = "linux")]
+        #[cfg(perf_events)]
         if let Some(path) = &self.profile {
             if format != Format::Html {
                 return Err("only a page shows a profile; add --output FILE.html".into());

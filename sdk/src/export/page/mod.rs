@@ -1,7 +1,7 @@
 //! One HTML file that needs nothing else. Its script only draws: every figure is worked out here.
 
 mod regions;
-#[cfg(all(feature = "sampling", target_os = "linux"))]
+#[cfg(all(feature = "sampling", perf_events))]
 mod samples;
 
 use std::io::{self, Write};
@@ -40,7 +40,7 @@ const SCRIPTS: [&str; 6] = [
 pub struct Page<'a> {
     report: &'a Report,
     title: &'a str,
-    #[cfg(all(feature = "sampling", target_os = "linux"))]
+    #[cfg(all(feature = "sampling", perf_events))]
     sampled: samples::Sampled<'a>,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Page<'a> {
         Self {
             report,
             title: "perfscope",
-            #[cfg(all(feature = "sampling", target_os = "linux"))]
+            #[cfg(all(feature = "sampling", perf_events))]
             sampled: Default::default(),
         }
     }
@@ -82,9 +82,9 @@ impl<'a> Page<'a> {
     ///
     /// If `out` fails.
     pub fn write(&self, mut out: impl Write) -> io::Result<()> {
-        #[cfg(all(feature = "sampling", target_os = "linux"))]
+        #[cfg(all(feature = "sampling", perf_events))]
         let sampled = self.sampled.data();
-        #[cfg(not(all(feature = "sampling", target_os = "linux")))]
+        #[cfg(not(all(feature = "sampling", perf_events)))]
         let sampled = ();
         let report = self.report.detached();
         let data = Data {

@@ -2,7 +2,7 @@ use std::arch::asm;
 
 /// The generic timer always ticks at one rate, but only Linux promises user space can read it.
 pub fn has_steady_timer() -> bool {
-    cfg!(target_os = "linux")
+    cfg!(perf_events)
 }
 
 /// The timer's rate in hertz, where the CPU states it.
@@ -27,7 +27,7 @@ pub fn timer() -> u64 {
 /// # Safety
 ///
 /// The kernel must have offered `register` to this thread on an event's mapped page.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 #[inline(always)]
 pub unsafe fn counter(register: u32) -> u64 {
     let count: u64;

@@ -17,7 +17,7 @@ pub fn timer() -> u64 {
 /// # Safety
 ///
 /// None needed; the signature is that of the other architectures.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 pub unsafe fn counter(_register: u32) -> u64 {
     0
 }

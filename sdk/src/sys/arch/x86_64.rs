@@ -30,7 +30,7 @@ pub fn timer() -> u64 {
 /// # Safety
 ///
 /// The kernel must have offered `register` to this thread on an event's mapped page.
-#[cfg(target_os = "linux")]
+#[cfg(perf_events)]
 #[inline(always)]
 pub unsafe fn counter(register: u32) -> u64 {
     let (low, high): (u64, u64);
