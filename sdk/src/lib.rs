@@ -25,7 +25,7 @@
 //! | what a function or block costs | [`profile`], [`scope!`], [`Counters`], then [`report`] |
 //! | the same for a future | [`profile`] on an `async fn`, or [`ProfileFuture`] |
 //! | the counts of this thread, or of all, with no report | [`Group`], [`Process`] |
-//! | why an event cannot be counted here | [`Reading`], [`require`], [`doctor`] |
+//! | why an event cannot be counted here | [`Reading`], [`require`], [`doctor()`] |
 //!
 //! # Three rules
 //!

@@ -15,13 +15,13 @@ use crate::{Error, ErrorKind, Event, Events, Result, Scope};
 /// - any expression for an [`Event`], in parentheses.
 ///
 /// An event that cannot be counted fails with the reason, unless `optional` stands before it.
+/// The program's code is paged in first, so that faults are the closure's own.
 /// [`Budget`] is the same without a macro.
 ///
 /// ```
 /// # if !cfg!(target_os = "linux") || cfg!(perfscope_off) { return; }
 /// let mut buffer = vec![1_u8; 1 << 16];
-/// let mut clear = || buffer.fill(0);
-/// clear(); // The first call may fault its own code in.
+/// let clear = || buffer.fill(0);
 /// perfscope::assert_budget!(page_faults == 0, optional "instructions:u" < 2_000_000; clear);
 /// ```
 #[macro_export]
@@ -178,6 +178,7 @@ impl Budget {
         };
         let mut counters = Counters::open(&events, scope);
         let overhead = Overhead::measure(&Routine::new(|| ()), &mut counters, 1);
+        crate::sys::paging::page_in_code_and_stack();
         let counts = overhead.take_from(repeat(&mut counters, 1, work));
         let mut counts = counters.columns.iter().zip(counts).skip(1);
         let breach = |limit: &Limit| {

@@ -6,6 +6,8 @@ mod clock;
 mod linux;
 #[cfg(not(perf_events))]
 mod other;
+#[cfg(feature = "bench")]
+pub(crate) mod paging;
 mod process;
 mod register;
 #[cfg(all(feature = "sampling", perf_events))]

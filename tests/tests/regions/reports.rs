@@ -119,7 +119,7 @@ fn reset_forgets_finished_calls_on_all_threads() {
             touch(pages);
         };
         let ((ask, asked), (answer, answered)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || asked.iter().try_for_each(|pages| answer.send(work(pages))));
+        thread::spawn(move || asked.iter().map(work).try_for_each(|()| answer.send(())));
         let on_live_thread = |pages| (ask.send(pages), answered.recv());
         thread::spawn(move || work(50)).join().unwrap();
         _ = on_live_thread(60);
