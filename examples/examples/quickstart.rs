@@ -62,10 +62,10 @@ fn main() {
     let cost = guard.stop();
 
     let megabytes = pages.iter().map(String::len).sum::<usize>() as f64 / 1e6;
-    print!("Wrote {megabytes:.1} MB of JSON in {:.1?}", cost.wall());
+    print!("Wrote {megabytes:.1} MB of JSON");
     // An event that could not be counted is `None`, never 0.
     match cost.get("page-faults") {
-        Some(faults) => println!(", with {faults} page faults."),
+        Some(faults) => println!(" in {:.1?}, with {faults} page faults.", cost.wall()),
         None => println!("."),
     }
 

@@ -101,10 +101,8 @@ fn a_child_that_ran_no_fork_handlers_measures_afresh() {
         }
         let mut status = 0;
         // SAFETY: writes one integer.
-        assert_eq!(
-            (unsafe { libc::waitpid(child, &mut status, 0) }, status),
-            (child, 0)
-        );
+        let ended = unsafe { libc::waitpid(child, &mut status, 0) };
+        assert_eq!((ended, status), (child, 0));
     });
     child.run(&[]);
 }

@@ -16,7 +16,8 @@ fn crowd() -> usize {
                     scope!("crowd", minor_faults);
                     touch(3);
                 }
-                (barrier.wait(), barrier.wait());
+                barrier.wait();
+                barrier.wait();
             };
             thread::Builder::new()
                 .stack_size(512 << 10)

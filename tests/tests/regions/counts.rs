@@ -1,6 +1,5 @@
 //! What one guard reads.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -124,6 +123,7 @@ fn an_event_of_one_cpu_is_partial_or_absent_when_the_thread_moves() {
 #[cfg(target_arch = "x86_64")]
 fn a_breakpoint_gives_its_slot_back_with_its_last_guard() {
     skip_unless!(has_perf(), "needs perf_event_open");
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
     static CELLS: [AtomicU64; 12] = [const { AtomicU64::new(0) }; 12];
     let name = |at: usize| format!("mem:{:p}/8:w:u", &CELLS[at]);
     for (at, cell) in CELLS.iter().enumerate() {
