@@ -26,6 +26,8 @@
 //! | the same for a future | [`profile`] on an `async fn`, or [`ProfileFuture`] |
 //! | the counts of this thread, or of all, with no report | [`Group`], [`Process`] |
 //! | why an event cannot be counted here | [`Reading`], [`require`], [`doctor()`] |
+//! | whether a change made it worse | [`Diff`]; `bench` and `criterion`, with those features |
+//! | where inside a function, or on which memory | `Sampler`, `Watch`, `Contention`, with feature `sampling` |
 //!
 //! # Three rules
 //!

@@ -151,16 +151,16 @@ fn a_breakpoint_gives_its_slot_back_with_its_last_guard() {
 
 #[test]
 fn opening_and_folding_are_charged_to_no_region() {
+    let names: Vec<_> = (0..2000).map(|site| format!("new site {site}")).collect();
     warm_up();
     {
         scope!("around our own work");
-        for site in 0..2000 {
-            scope!(format!("new site {site}"), minor_faults);
+        for name in &names {
+            scope!(name, minor_faults);
         }
         for _ in 0..20_000 {
             scope!("folded");
         }
     }
-    // The names themselves reuse one small allocation.
     assert_eq!(crate::faults("around our own work"), (1, 0, 0));
 }

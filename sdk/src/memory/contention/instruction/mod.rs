@@ -6,6 +6,10 @@
 mod aarch64;
 mod window;
 #[cfg(any(test, not(target_arch = "aarch64")))]
+#[cfg_attr(
+    target_arch = "aarch64",
+    expect(dead_code, reason = "only its tests run here")
+)]
 mod x86_64;
 
 use std::sync::Arc;
