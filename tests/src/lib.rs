@@ -53,3 +53,9 @@ pub fn shape(report: &perfscope::Report, root: &str) -> String {
             .expect("a root of that name"),
     )
 }
+
+/// The examples of the README and of the manual's first page.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/regions.md")]
+struct Manual;

@@ -128,7 +128,14 @@ fn a_thousand_starts_disturb_nothing() {
                 }
             })
         });
-        let cycle = |_| clock().frequency(3000).start().unwrap().stop().samples();
+        let cycle = |round: u32| {
+            let sampler = clock().frequency(3000).start().unwrap();
+            // Most are stopped at once, which may be before any sample.
+            if round.is_multiple_of(100) {
+                perfscope_tests::spin(Duration::from_millis(5));
+            }
+            sampler.stop().samples()
+        };
         let mut samples: u64 = (0..200).map(cycle).sum();
         let warm = resident_bytes();
         samples += (200..1000).map(cycle).sum::<u64>();
