@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use once_cell::race::OnceBox;
 use smallvec::SmallVec;
 
 use super::bank::{Bank, CounterId};
@@ -14,12 +13,8 @@ use super::column::Column;
 use super::coverage::{Coverage, Times};
 use super::measurement::Measurement;
 use crate::config::{self, Mode};
-use crate::event::Class;
 use crate::sys::{Clock, Descriptor, Generation};
 use crate::{Error, ErrorKind, Events, Result, Scope};
-
-/// How this thread's regions give up the counters that none of them is using.
-pub(crate) static FREE_IDLE_COUNTERS: OnceBox<fn()> = OnceBox::new();
 
 /// Counters of the calling thread, which count from [`open`](Self::open) until the drop.
 ///
@@ -60,18 +55,10 @@ struct Moment {
 }
 
 impl Group {
-    /// Opens `events` and starts them. One that is unavailable leaves the others counting.
-    ///
-    /// # Errors
-    ///
-    /// If none can be counted, or in [`Mode::Strict`] if any cannot be counted as asked.
-    pub fn open(events: &Events) -> Result<Self> {
+    /// [`open`](Self::open), on the PMU as it is.
+    pub(crate) fn open_now(events: &Events) -> Result<Self> {
         check_size(events)?;
         let mut bank = Bank::default();
-        // First, since a group that cannot get on the PMU would be split.
-        if events.iter().any(|event| event.class() == Class::Hardware) {
-            FREE_IDLE_COUNTERS.get().inspect(|free| free());
-        }
         let slots = bank.open(events);
         let mut counters: Vec<_> = slots
             .iter()

@@ -22,7 +22,6 @@ pub(crate) use baseline::{BASELINE_COLUMNS, Baseline, Disturbances};
 pub(crate) use column::{Column, WALL, look_up, name_of};
 pub(crate) use coverage::{Coverage, Times};
 pub use derived::Derived;
-pub(crate) use group::FREE_IDLE_COUNTERS;
 pub use group::Group;
 pub use measurement::Measurement;
 #[cfg(all(feature = "sampling", perf_events))]

@@ -6,6 +6,7 @@
 mod added;
 mod batch;
 mod future;
+mod group;
 mod guard;
 mod histograms;
 mod journal;

@@ -11,7 +11,7 @@ use super::edges::EdgeCache;
 use super::plan::Plans;
 use super::{Thread, tree};
 use crate::config::{self, Mode};
-use crate::counter::{Bank, Baseline, FREE_IDLE_COUNTERS};
+use crate::counter::{Bank, Baseline};
 use crate::region::journal::Journal;
 use crate::region::ledger::Ledger;
 use crate::region::registry::Registry;
@@ -92,7 +92,6 @@ pub(super) fn start() {
     if !HAS_STARTED.load(Relaxed) {
         // Threads may race to here. The handler is harmless twice, and the hook sees to itself.
         sys::in_forked_child(forget_parent);
-        FREE_IDLE_COUNTERS.get_or_init(|| Box::new(|| _ = with_thread(Thread::free_idle_counters)));
         crate::runtime::start();
         HAS_STARTED.store(true, Relaxed);
     }

@@ -175,7 +175,7 @@ impl Thread {
     }
 
     /// Disables the hardware counters that no open region reads, until one needs them again.
-    pub(super) fn free_idle_counters(&mut self) {
+    pub(crate) fn free_idle_counters(&mut self) {
         let pause = self.pause();
         let needed: Vec<_> = counters(&self.probes[self.open_probes()]).collect();
         if self.bank.disable_idle(&needed) {
