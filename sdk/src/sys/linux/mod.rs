@@ -3,6 +3,8 @@
 mod descriptor;
 pub(crate) mod host;
 mod page;
+#[cfg(target_arch = "x86_64")]
+mod rdpmc;
 mod thread;
 
 pub(crate) use descriptor::*;

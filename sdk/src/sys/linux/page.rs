@@ -20,6 +20,8 @@ pub(crate) struct Page {
     header: NonNull<Header>,
     bytes: usize,
     unused_bits: u32,
+    #[cfg(target_arch = "x86_64")]
+    readable: super::rdpmc::Readable,
     generation: Generation,
 }
 
@@ -50,6 +52,8 @@ impl Page {
             header,
             bytes,
             unused_bits: 0,
+            #[cfg(target_arch = "x86_64")]
+            readable: super::rdpmc::Readable::here(),
             generation: Generation::current(),
         };
         // This also takes the page's fault now, outside any region.
@@ -80,6 +84,11 @@ impl Page {
         self.field::<_, { offset_of!(Header, data_head) }>()
     }
 
+    #[inline(always)]
+    fn published_index(&self) -> u32 {
+        self.field::<_, { offset_of!(Header, index) }>()
+    }
+
     /// Whether the kernel lets this thread read the event's register.
     pub fn offers_register(&self) -> bool {
         const CAP_USER_RDPMC: u64 = 1 << 2;
@@ -87,10 +96,11 @@ impl Page {
         cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
             && capabilities & CAP_USER_RDPMC != 0
             && self.unused_bits < 64
+            && self.index() == self.published_index()
             && !super::host::is_under_valgrind()
     }
 
-    /// None if the event is not on the PMU just now.
+    /// None if the event is not on the PMU just now, or in a register that we may not read.
     #[inline(always)]
     pub fn read_register(&self) -> Option<RegisterCount> {
         // A copy stays in registers across the fences.
@@ -106,7 +116,12 @@ impl CounterPage for Page {
 
     #[inline(always)]
     fn index(&self) -> u32 {
-        self.field::<_, { offset_of!(Header, index) }>()
+        let index = self.published_index();
+        #[cfg(target_arch = "x86_64")]
+        if !self.readable.has(index) {
+            return 0;
+        }
+        index
     }
 
     #[inline(always)]
