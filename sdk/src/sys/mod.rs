@@ -2,6 +2,7 @@
 
 mod arch;
 mod clock;
+mod fork;
 #[cfg(perf_events)]
 mod linux;
 #[cfg(not(perf_events))]
@@ -20,6 +21,7 @@ mod uncached;
 pub(crate) mod valgrind;
 
 pub(crate) use clock::Clock;
+pub(crate) use fork::{Generation, in_forked_child};
 #[cfg(perf_events)]
 pub(crate) use linux::*;
 #[cfg(not(perf_events))]

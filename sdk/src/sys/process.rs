@@ -1,57 +1,4 @@
-//! The process: its privileges, its forks, its end and its terminal.
-
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-
-/// A page to itself, which the kernel zeroes in any child, even one that runs no `fork` handlers.
-#[cfg_attr(perf_events, repr(align(4096)))]
-struct Wiped(AtomicU32);
-
-/// This process's generation, or 0 until that is asked for.
-static GENERATION: Wiped = Wiped(AtomicU32::new(0));
-
-/// The process that something was made in. A forked child must leave its parent's counters alone,
-/// and has none of their mappings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Generation(u32);
-
-impl Generation {
-    pub fn current() -> Self {
-        if GENERATION.0.load(Relaxed) == 0 {
-            Self::begin();
-        }
-        Self(GENERATION.0.load(Relaxed))
-    }
-
-    /// Threads may race to here, so that none goes on unwatched.
-    #[cold]
-    fn begin() {
-        static LATEST: AtomicU32 = AtomicU32::new(0);
-        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-        extern "C" fn end() {
-            GENERATION.0.store(0, Relaxed);
-        }
-        if !IS_WATCHING.load(Relaxed) {
-            in_forked_child(end);
-            #[cfg(perf_events)]
-            if super::page_size() == size_of::<Wiped>() {
-                let page = std::ptr::from_ref(&GENERATION).cast_mut().cast();
-                // SAFETY: the page holds just one atomic, for which zero is valid.
-                unsafe { libc::madvise(page, size_of::<Wiped>(), libc::MADV_WIPEONFORK) };
-            }
-            IS_WATCHING.store(true, Relaxed);
-        }
-        super::forget_inherited_descriptors();
-        let _ =
-            GENERATION
-                .0
-                .compare_exchange(0, LATEST.fetch_add(1, Relaxed) + 1, Relaxed, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn is_current(self) -> bool {
-        self.0 == GENERATION.0.load(Relaxed)
-    }
-}
+//! The process: its privileges, its `errno`, its end and its terminal.
 
 /// Puts `errno` back when it is dropped. The host may be just about to read it.
 pub(crate) struct KeptErrno(#[cfg(perf_events)] i32);
@@ -72,17 +19,6 @@ impl Drop for KeptErrno {
         // SAFETY: the address of this thread's `errno`.
         unsafe { *libc::__errno_location() = self.0 };
     }
-}
-
-/// Has the child of every `fork` call `handler`, which must not lock or allocate.
-pub(crate) fn in_forked_child(handler: extern "C" fn()) {
-    #[cfg(unix)]
-    // SAFETY: `handler` is a safe function that lives as long as this library.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(handler));
-    }
-    #[cfg(not(unix))]
-    let _ = handler;
 }
 
 /// Has `exit`, and a return from `main`, call `handler`.
