@@ -1,5 +1,8 @@
 use std::time::Duration;
 
+#[path = "../../sdk/src/sys/paging.rs"]
+mod paging;
+
 pub(crate) fn page_size() -> usize {
     // SAFETY: takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
@@ -24,22 +27,10 @@ pub fn touch(pages: usize) {
 #[inline(never)]
 pub fn warm_up() {
     static CODE: std::sync::Once = std::sync::Once::new();
-    CODE.call_once(page_in_files);
+    CODE.call_once(paging::page_in_code_and_stack);
     std::hint::black_box(&mut [1_u8; 128 << 10]);
     std::hint::black_box(vec![1_u8; 96 << 10]);
     touch(1);
-}
-
-fn page_in_files() {
-    for line in std::fs::read_to_string("/proc/self/maps").unwrap().lines() {
-        let (range, rest) = line.split_once(' ').unwrap();
-        let (start, end) = range.split_once('-').unwrap();
-        let [start, end] = [start, end].map(|hex| usize::from_str_radix(hex, 16).unwrap());
-        if rest.starts_with('r') && rest.contains('/') {
-            // SAFETY: this advice only maps pages that are in the range already.
-            unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_POPULATE_READ) };
-        }
-    }
 }
 
 /// This thread's CPU time, by the kernel's own clock.

@@ -1,34 +1,48 @@
 //! Taking now the page faults that depend only on what has run before.
 
 /// Pages in the code and constants of the program and its libraries, and 32 KiB more of this
-/// thread's stack. Kernels before 5.14 do only the stack.
+/// thread's stack.
 #[inline(never)]
 pub(crate) fn page_in_code_and_stack() {
-    #[cfg(perf_events)]
-    {
-        let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-        let files = || maps.lines().filter_map(file_mapping);
-        let code: Vec<&str> = files()
-            .filter(|map| map.1.contains('x'))
-            .map(|map| map.2)
-            .collect();
-        for (range, ..) in files().filter(|map| code.contains(&map.2)) {
-            // SAFETY: this advice changes no memory, and fails harmlessly on a range that is gone.
-            unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_READ) };
-        }
+    #[cfg(target_os = "linux")]
+    // SAFETY: the callback ignores its last argument.
+    unsafe {
+        libc::dl_iterate_phdr(Some(page_in_object), std::ptr::null_mut());
     }
     std::hint::black_box(&mut [1_u8; 32 << 10]);
 }
 
-/// The addresses, permissions and file of a line of `/proc/self/maps`.
-#[cfg(perf_events)]
-fn file_mapping(line: &str) -> Option<(std::ops::Range<usize>, &str, &str)> {
-    let mut fields = line.split(' ');
-    let (start, end) = fields.next()?.split_once('-')?;
-    let address = |hex| usize::from_str_radix(hex, 16).ok();
-    Some((
-        address(start)?..address(end)?,
-        fields.next()?,
-        &line[line.find('/')?..],
-    ))
+/// # Safety
+///
+/// Only for `dl_iterate_phdr`, which keeps `object` loaded meanwhile.
+#[cfg(target_os = "linux")]
+unsafe extern "C" fn page_in_object(
+    object: *mut libc::dl_phdr_info,
+    _size: usize,
+    _data: *mut libc::c_void,
+) -> libc::c_int {
+    // SAFETY: the loader describes the object truly, and `sysconf` takes no pointer.
+    let (base, segments, page) = unsafe {
+        let object = &*object;
+        let segments = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        (object.dlpi_addr as usize, segments, page)
+    };
+    for segment in segments.iter().filter(|it| it.p_type == libc::PT_LOAD) {
+        let start = base.wrapping_add(segment.p_vaddr as usize);
+        let pages = start / page * page..start + segment.p_filesz as usize;
+        // SAFETY: this advice changes no memory.
+        let status =
+            unsafe { libc::madvise(pages.start as _, pages.len(), libc::MADV_POPULATE_READ) };
+        // Linux has it since 5.14.
+        let is_unknown =
+            status < 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL);
+        if is_unknown && segment.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R {
+            for address in pages.step_by(page) {
+                // SAFETY: in a segment that is loaded and readable, and that nobody writes.
+                unsafe { (address.max(start) as *const u8).read_volatile() };
+            }
+        }
+    }
+    0
 }
