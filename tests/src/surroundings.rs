@@ -18,6 +18,15 @@ pub fn is_disposable() -> bool {
     std::env::var_os("PERFSCOPE_TEST_DISPOSABLE").is_some()
 }
 
+/// Whether the kernel is of this release or a later one.
+pub fn is_linux_at_least(major: u32, minor: u32) -> bool {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let numbers = release
+        .split(['.', '-'])
+        .map_while(|n| n.parse::<u32>().ok());
+    numbers.ge([major, minor])
+}
+
 /// Whether this process is root's.
 pub fn is_root() -> bool {
     // SAFETY: takes no arguments.

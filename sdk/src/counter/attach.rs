@@ -82,7 +82,17 @@ pub(super) fn attach(event: &Event, role: Role) -> Result<Vec<Descriptor>, Refus
                 attr.config1 = ASK_FOR_USER_ACCESS;
             }
         }
-        open(event, &attr, target)
+        let needs = match role {
+            Role::Ring { .. } => (4, 7),
+            Role::Inherited { .. } => (5, 13),
+            _ => (0, 0),
+        };
+        open(event, &attr, target).map_err(|refusal| match refusal {
+            Refusal::Errno(libc::EINVAL) if sys::host::is_older_than(needs) => {
+                Refusal::OlderThan(needs)
+            }
+            _ => refusal,
+        })
     };
     parts.into_iter().enumerate().map(open_part).collect()
 }

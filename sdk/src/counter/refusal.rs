@@ -11,6 +11,9 @@ pub(crate) enum Refusal {
     OverBudget,
     #[cfg(perf_events)]
     Errno(i32),
+    /// The kernel lacks a flag that came with this release.
+    #[cfg(perf_events)]
+    OlderThan(crate::sys::host::Release),
     #[cfg(not(perf_events))]
     NotLinux,
 }
@@ -63,6 +66,8 @@ impl Refusal {
             )
             .with_cure("raise the limit with `ulimit -n`"),
             #[cfg(perf_events)]
+            Self::OlderThan(release) => linux::too_old(release),
+            #[cfg(perf_events)]
             Self::Errno(errno) => {
                 let obstacle = event
                     .obstacle()
@@ -104,6 +109,8 @@ mod linux {
 
     pub(super) fn explain(errno: i32, event: &Event) -> Error {
         use ErrorKind::{Exhausted, Unsupported};
+        /// Before it, AMD's IBS could only follow a CPU.
+        const IBS_FOR_THREADS: host::Release = (6, 2);
         let is_breakpoint = event.class() == Class::Breakpoint;
         match errno {
             libc::EPERM | libc::ENOSYS if host::is_filtered() => filtered(),
@@ -119,6 +126,17 @@ mod linux {
             libc::EINVAL if is_breakpoint => {
                 Error::invalid("this CPU cannot watch that address with that length and access")
                     .with_cure("watch 1, 2, 4 or 8 bytes of this process, or `x` with no length")
+            }
+            libc::EINVAL
+                if event.to_string().starts_with("ibs_")
+                    && host::is_older_than(IBS_FOR_THREADS) =>
+            {
+                too_old(IBS_FOR_THREADS)
+            }
+            libc::EINVAL if event.class() == Class::Other && event.excludes_kernel() => {
+                Error::new(Unsupported, "its PMU refuses it for user space alone").with_cure(
+                    "ask with no modifier, as root or after `sysctl kernel.perf_event_paranoid=1`",
+                )
             }
             libc::EBUSY => Error::new(Exhausted, "another program holds the PMU for itself")
                 .with_cure("stop that profiler"),
@@ -137,6 +155,12 @@ mod linux {
         }
     }
 
+    pub(super) fn too_old((major, minor): host::Release) -> Error {
+        let cause = "this kernel is too old to count it in that way";
+        Error::new(ErrorKind::Unsupported, cause)
+            .with_cure(format!("run on Linux {major}.{minor} or later"))
+    }
+
     fn filtered() -> Error {
         Error::new(
             ErrorKind::PermissionDenied,
@@ -152,13 +176,17 @@ mod linux {
             false => (1, "counting in the kernel"),
         };
         match host::sysctl("perf_event_paranoid") {
-            Some(level) if level > allowed => Error::new(
-                ErrorKind::PermissionDenied,
-                format!("kernel.perf_event_paranoid is {level}, which forbids {what}"),
-            )
-            .with_cure(format!(
-                "run `sysctl kernel.perf_event_paranoid={allowed}`, or grant CAP_PERFMON"
-            )),
+            Some(level) if level > allowed => {
+                // CAP_PERFMON came with Linux 5.8, and does not lift the level that Debian adds.
+                let capability = match level > 2 || host::is_older_than((5, 8)) {
+                    true => "CAP_SYS_ADMIN",
+                    false => "CAP_PERFMON",
+                };
+                let cause = format!("kernel.perf_event_paranoid is {level}, which forbids {what}");
+                Error::new(ErrorKind::PermissionDenied, cause).with_cure(format!(
+                    "run `sysctl kernel.perf_event_paranoid={allowed}`, or grant {capability}"
+                ))
+            }
             _ if host::is_filtered() => filtered(),
             _ => Error::new(
                 ErrorKind::PermissionDenied,

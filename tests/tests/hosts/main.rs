@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod forks;
+mod kernels;
 mod limits;
 mod permissions;
 mod reentry;

@@ -13,6 +13,16 @@ pub(crate) fn sysctl(name: &str) -> Option<i64> {
         .ok()
 }
 
+/// A release of Linux, such as `(5, 13)`.
+pub(crate) type Release = (u32, u32);
+
+/// Only to explain a refusal: distributions add features to old releases.
+pub(crate) fn is_older_than(release: Release) -> bool {
+    let text = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let mut numbers = (text.split(|c: char| !c.is_ascii_digit())).map_while(|n| n.parse().ok());
+    (numbers.next().zip(numbers.next())).is_some_and(|running| running < release)
+}
+
 /// Whether a seccomp filter judges this thread's system calls.
 pub(crate) fn is_filtered() -> bool {
     let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();

@@ -81,6 +81,9 @@ pub(crate) fn thread_ids() -> io::Result<Vec<u32>> {
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .collect();
     ids.sort_unstable();
+    if ids.binary_search(&thread_id()).is_err() {
+        return Err(io::Error::other("/proc is that of another PID namespace"));
+    }
     Ok(ids)
 }
 
