@@ -13,6 +13,7 @@ use perf_event_open_sys::bindings::*;
 /// assert_eq!(source.to_string(), "[LOAD,LFB,HIT,SNP NONE]");
 /// assert_eq!(source.tlb().as_deref(), Some("L1 or L2 hit"));
 /// assert_eq!(source.is_locked(), Some(false));
+/// assert!(source.is_load() && !source.is_hitm());
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DataSource(u64);
@@ -27,6 +28,7 @@ const OPERATIONS: &Names = &[
 ];
 
 const REMOTE_CACHE: u32 = PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2;
+const REMOTE_RAM: u32 = PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2;
 
 /// The old encoding, with a bit for each level.
 const LEVEL_BITS: &Names = &[
@@ -35,7 +37,7 @@ const LEVEL_BITS: &Names = &[
     (PERF_MEM_LVL_L2, "L2"),
     (PERF_MEM_LVL_L3, "L3"),
     (PERF_MEM_LVL_LOC_RAM, "RAM"),
-    (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2, "Remote RAM"),
+    (REMOTE_RAM, "Remote RAM"),
     (REMOTE_CACHE, "Remote cache"),
     (PERF_MEM_LVL_IO, "I/O"),
     (PERF_MEM_LVL_UNC, "Uncached"),
@@ -139,7 +141,7 @@ impl DataSource {
 
     /// Whether the data came from another NUMA node.
     pub fn is_remote(self) -> bool {
-        const REMOTE: u32 = REMOTE_CACHE | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2;
+        const REMOTE: u32 = REMOTE_CACHE | REMOTE_RAM;
         match self.field(PERF_MEM_REMOTE_SHIFT, 1) {
             // AMD sets both bits where it cannot tell its own L3 from a neighbour's on the node.
             0 => self.levels() & REMOTE != 0 && self.levels() & PERF_MEM_LVL_L3 == 0,
@@ -149,7 +151,11 @@ impl DataSource {
     }
 
     fn place(self) -> Option<String> {
-        let number = self.field(PERF_MEM_LVLNUM_SHIFT, 4);
+        let number = match self.levels() & REMOTE_RAM {
+            0 => self.field(PERF_MEM_LVLNUM_SHIFT, 4),
+            // Before Skylake, Intel's driver gives shared lines from there the number of L3.
+            _ => PERF_MEM_LVLNUM_RAM,
+        };
         match LEVEL_NUMBERS.iter().find(|&&(known, _)| known == number) {
             Some((_, name)) if self.is_remote() => Some(format!("Remote {name}")),
             Some((_, name)) => Some((*name).to_owned()),
@@ -206,5 +212,18 @@ impl fmt::Display for DataSource {
         ];
         let fields = Vec::from_iter(fields.into_iter().flatten());
         f.pad(&format!("[{}]", fields.join(",").to_uppercase()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn remote_memory_is_not_taken_for_the_cache_that_it_missed() {
+        let bits = u64::from(PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_HIT) << PERF_MEM_LVL_SHIFT
+            | u64::from(PERF_MEM_LVLNUM_L3) << PERF_MEM_LVLNUM_SHIFT
+            | 1 << PERF_MEM_REMOTE_SHIFT;
+        assert_eq!(DataSource(bits).level().unwrap(), "Remote RAM hit");
     }
 }

@@ -51,7 +51,7 @@ pub(crate) fn plan(rate: Rate, plan: Plan) -> Result<Plan> {
         }
         requests.push(Request {
             event: sampled.parse()?,
-            rate,
+            rate: nearest_rate(&sampled, rate),
             joins_previous: leader.is_some(),
         });
     }
@@ -62,6 +62,17 @@ pub(crate) fn plan(rate: Rate, plan: Plan) -> Result<Plan> {
     })
 }
 
+/// IBS counts in sixteens, and from 144. Some kernels refuse another period, and others cut it
+/// short in silence.
+fn nearest_rate(event: &str, rate: Rate) -> Rate {
+    match rate {
+        Rate::Period(period) if event.starts_with("ibs_op/") => {
+            Rate::Period((period / 16 * 16).max(144))
+        }
+        _ => rate,
+    }
+}
+
 fn choose(machine: &Machine) -> Result<Vec<Choice>> {
     let offered = |event: String| machine.parse(&event).is_ok().then_some(event);
     let alone = |sampled| Choice {
@@ -70,7 +81,9 @@ fn choose(machine: &Machine) -> Result<Vec<Choice>> {
     };
     let mut choices = Vec::new();
     for pmu in machine.core_names() {
-        let loads = offered(format!("{pmu}/mem-loads,ldlat={LEAST_LATENCY}/P"));
+        // POWER has no threshold.
+        let loads = offered(format!("{pmu}/mem-loads,ldlat={LEAST_LATENCY}/P"))
+            .or_else(|| offered(format!("{pmu}/mem-loads/P")));
         choices.extend(loads.map(|sampled| Choice {
             // Since Sapphire Rapids, a load has no data source without this in front of it.
             leader: offered(format!("{pmu}/mem-loads-aux/")),
@@ -89,4 +102,17 @@ fn choose(machine: &Machine) -> Result<Vec<Choice>> {
             .with_cure("use `Contention` or `Watch`, which work without them"));
     }
     Ok(choices)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_period_of_ibs_is_rounded() {
+        let nearest = |event, period| nearest_rate(event, Rate::Period(period));
+        assert_eq!(nearest("ibs_op//", 100_003), Rate::Period(100_000));
+        assert_eq!(nearest("ibs_op/swfilt=1/", 1), Rate::Period(144));
+        assert_eq!(nearest("cpu/mem-stores/P", 1), Rate::Period(1));
+    }
 }
