@@ -36,6 +36,12 @@ Overhead  Command  Symbol                  Code Page Size
 }
 
 #[test]
+fn the_counts_of_an_inherited_event_are_each_threads_own() {
+    let profile = load(&with_counts(&[(7, 100), (8, 30), (7, 200), (8, 60)])).unwrap();
+    assert_eq!((profile.samples(), profile.events()[0].count()), (4, 260));
+}
+
+#[test]
 fn inclusive_shares_count_a_recursion_once() {
     let table = example().profile().table("dso").unwrap();
     let shares: Vec<_> = table

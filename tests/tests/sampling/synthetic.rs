@@ -181,6 +181,21 @@ impl Recording {
     }
 }
 
+/// A recording of one inherited event whose samples hold its count: each a thread and that count.
+pub fn with_counts(samples: &[(u32, u64)]) -> Vec<u8> {
+    const ID: u64 = 9;
+    let fields = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
+    let inherit = 1 << 1;
+    let attr = [fields.into(), PERF_FORMAT_ID.into(), inherit, 0, 0];
+    let attr = [&[pair(PERF_TYPE_HARDWARE, 64), 0, 1], &attr[..], &[ID]].concat();
+    let mut recording = Recording::default();
+    recording.record(64, 0, &bytes(&attr));
+    for &(tid, count) in samples {
+        recording.record(PERF_RECORD_SAMPLE, USER, &bytes(&[pair(7, tid), count, ID]));
+    }
+    [b"PERFILE2", &bytes(&[16])[..], &recording.records].concat()
+}
+
 /// Two processes, the kernel, a recursion, an unmapped address and some losses.
 pub fn example() -> Recording {
     let mut recording = Recording {

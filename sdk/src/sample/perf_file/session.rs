@@ -32,7 +32,8 @@ pub(super) struct Session<'a, S> {
     summary: Summary,
     /// The rings' losses by event, where perf has counted them again at the end, more exactly.
     recounted_losses: FxHashMap<usize, u64>,
-    last_counts: FxHashMap<u64, u64>,
+    /// By id, and by thread where the event is inherited: its samples then hold that thread's count.
+    last_counts: FxHashMap<(u64, Option<i32>), u64>,
     foreign_architecture: bool,
 }
 
@@ -145,6 +146,8 @@ impl<'a, S: Sink> Session<'a, S> {
         if self.foreign_architecture {
             sample.registers = None;
         }
+        let is_inherited = self.summary.events[sample.event].attr.inherit() != 0;
+        let thread = is_inherited.then_some(sample.task.tid);
         let mut emit = |sample: &Sample<'_>| {
             self.summary.events[sample.event].add_sample(sample.period);
             self.sink.sample(sample, &mut self.machine);
@@ -158,7 +161,7 @@ impl<'a, S: Sink> Session<'a, S> {
             let Some(event) = self.decoder.event_with_id(id) else {
                 continue;
             };
-            let last = self.last_counts.insert(id, count).unwrap_or(0);
+            let last = self.last_counts.insert((id, thread), count).unwrap_or(0);
             if count > last {
                 (sample.event, sample.period) = (event, count - last);
                 emit(&sample);
