@@ -2,6 +2,7 @@
 
 mod host;
 mod mapping;
+mod own;
 mod own_maps;
 mod space;
 
@@ -11,8 +12,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::record::{FileId, Map, Mode, Record, Task};
-use super::symbols::{Binary, OWN_PROGRAM, Origin, Stamp};
+use super::record::{Map, Mode, Record, Task};
+use super::symbols::{Binary, Origin};
 pub(crate) use host::Provenance;
 use mapping::KERNEL;
 pub(crate) use mapping::{Backing, Mapping, VDSO};
@@ -72,21 +73,6 @@ impl Machine {
         }
     }
 
-    /// This process, with the running kernel.
-    pub(super) fn own() -> Self {
-        let mut machine = Self {
-            program_code: own_maps::program_code(),
-            ..Self::default()
-        };
-        machine.map(&Map {
-            mode: Mode::Kernel,
-            executable: true,
-            path: b"[kernel.kallsyms]_text",
-            ..Map::default()
-        });
-        machine
-    }
-
     pub fn is_own(&self) -> bool {
         self.provenance.is_none()
     }
@@ -144,21 +130,6 @@ impl Machine {
         thread
     }
 
-    pub(super) fn read_own_thread(&mut self, task: Task) {
-        self.threads.remove(&task.tid);
-        self.thread(task);
-    }
-
-    /// Forgets the threads whose exit went unreported. Each gets until the next call, since its last
-    /// samples may not have been read yet.
-    pub(super) fn forget_threads(&mut self, is_alive: impl Fn(i32) -> bool) {
-        for tid in self.ended.drain(..).filter(|&tid| !is_alive(tid)) {
-            self.threads.remove(&tid);
-        }
-        self.ended
-            .extend(self.threads.keys().filter(|&&tid| !is_alive(tid)));
-    }
-
     fn rename(&mut self, task: Task, name: &[u8]) {
         // As in perf, a thread's first name also covers the samples that came before it.
         if let Err(name) = self
@@ -206,36 +177,6 @@ impl Machine {
         }
     }
 
-    /// A program that moves its code onto huge pages leaves anonymous memory where its file was.
-    fn restore_program_code(&mut self, anonymous: &Map<'_>) -> Option<()> {
-        let code = self.program_code.clone()?;
-        let start = anonymous.start.max(code.start);
-        let end = (anonymous.start + anonymous.length).min(code.end);
-        let length = end.checked_sub(start).filter(|&length| length > 0)?;
-        let (path, stamp) = (
-            std::fs::read_link(OWN_PROGRAM).ok()?,
-            Stamp::of(OWN_PROGRAM.as_ref())?,
-        );
-        if anonymous.file.inode == stamp.inode {
-            return None;
-        }
-        let first_offset = Binary::new(Origin::Mapped(path.clone(), stamp))
-            .image()?
-            .code_offset()?;
-        self.map(&Map {
-            start,
-            length,
-            offset: first_offset + (start - code.start),
-            file: FileId {
-                inode: stamp.inode,
-                ..FileId::default()
-            },
-            path: path.as_os_str().as_encoded_bytes(),
-            ..*anonymous
-        });
-        Some(())
-    }
-
     fn mapping_for(&mut self, map: &Map<'_>, backing: Backing) -> Arc<Mapping> {
         self.changes = self.changes.wrapping_add(1);
         let origin = map
@@ -276,26 +217,6 @@ impl Machine {
             recorded_build_id: recorded.and_then(|recorded| recorded.build_id(map, backing)),
             bias: OnceLock::new(),
         })
-    }
-
-    /// Adds to process `pid` the mappings that this process has now.
-    pub(super) fn read_own_maps(&mut self, pid: i32, with_data: bool) {
-        /// No record tells of unmapping, so past twice the kernel's usual limit we start again.
-        const MOST_MAPPINGS: usize = 1 << 17;
-        self.spaces.retain(|_, space| space.len() < MOST_MAPPINGS);
-        for map in own_maps::parse(&own_maps::read(), pid).filter(|map| with_data || map.executable)
-        {
-            // A known mapping has a generation, and a file that was found before it was deleted.
-            let known = self
-                .spaces
-                .get(&pid)
-                .and_then(|space| space.find(map.start));
-            if !known.is_some_and(|known| known.includes(&map)) {
-                self.map(&map);
-            }
-        }
-        self.binaries
-            .retain(|_, binary| Arc::strong_count(binary) > 1);
     }
 
     /// How many mappings forks have multiplied.
