@@ -3,9 +3,28 @@
 use std::{fmt, io};
 
 /// The result of a call that can fail.
+///
+/// ```
+/// fn events() -> perfscope::Result<perfscope::Events> {
+///     "cycles,page-faults".parse()
+/// }
+/// assert_eq!(events()?.len(), 2);
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of thing went wrong.
+///
+/// ```
+/// use perfscope::ErrorKind;
+///
+/// match perfscope::require(&"cycles".parse()?).map_err(|why| why.kind()) {
+///     Ok(()) => println!("counting cycles"),
+///     Err(ErrorKind::PermissionDenied) => println!("another user could count cycles"),
+///     Err(_) => println!("no cycles here"),
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -65,12 +84,18 @@ impl Error {
         }
     }
 
+    /// The same kind and cure, for a cause in other words.
+    pub(crate) fn with_cause(&self, cause: impl Into<Box<str>>) -> Self {
+        Self {
+            kind: self.kind,
+            cause: cause.into(),
+            cure: self.cure.clone(),
+        }
+    }
+
     /// Puts the event or file that failed in front of the cause.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self {
-            cause: format!("{subject}: {}", self.cause).into(),
-            ..self
-        }
+        self.with_cause(format!("{subject}: {}", self.cause))
     }
 
     /// What kind of thing went wrong.

@@ -4,15 +4,20 @@ use std::collections::HashSet;
 
 use super::Machine;
 use super::generic::GENERIC;
+use super::pattern::Pattern;
 use super::preset::{self, PRESETS};
 use super::selector::kind;
 use super::spelling::fold;
-use super::tracepoint::Pattern;
 use crate::Result;
 
 /// A name that can stand in an event list.
 ///
-/// See [`Machine::known_events`] for an example.
+/// ```
+/// let presets = perfscope::Machine::host().known_events("@ipc")?;
+/// assert_eq!(presets[0].category, "preset");
+/// assert_eq!(presets[0].description, "cycles,instructions");
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KnownEvent {
@@ -30,10 +35,10 @@ impl Machine {
     ///
     /// # Errors
     ///
-    /// If the glob is malformed, or vendor tables were named and cannot be used.
+    /// If vendor tables were named and cannot be used. Globs need Linux or macOS.
     ///
     /// ```
-    /// let known = perfscope::Machine::host().known_events("dtlb*misses")?;
+    /// let known = perfscope::Machine::host().known_events("dtlb_load_miss")?;
     /// assert_eq!(known[0].name, "dTLB-load-misses");
     /// # Ok::<(), perfscope::Error>(())
     /// ```

@@ -10,7 +10,11 @@ use crate::{Result, Source};
 
 /// The attrs, groups and metrics of an event list. It prints as `perfscope explain` does.
 ///
-/// See [`Machine::explain`] for an example.
+/// ```
+/// let explanation = perfscope::Machine::host().explain("faults:u")?;
+/// assert!(explanation.to_string().contains("type=1 config=0x2 exclude_kernel"));
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Explanation {
     machine: Machine,
@@ -27,9 +31,6 @@ impl Machine {
     ///
     /// ```
     /// let explanation = perfscope::Machine::host().explain("@branch,faults")?;
-    /// for group in explanation.groups() {
-    ///     println!("{} counts {:?} together", group.pmu, group.events);
-    /// }
     /// assert!(explanation.to_string().contains("branch miss rate"));
     /// # Ok::<(), perfscope::Error>(())
     /// ```

@@ -12,12 +12,6 @@ pub(super) struct Fault<'a> {
 pub(super) type Parsed<'a, T> = Result<T, Fault<'a>>;
 
 impl Error {
-    /// The same kind and cure, for a cause in other words.
-    pub(crate) fn with_cause(&self, cause: impl Into<Box<str>>) -> Self {
-        let error = Self::new(self.kind(), cause);
-        self.cure().into_iter().fold(error, Self::with_cure)
-    }
-
     pub(super) fn at(self, at: &str) -> Fault<'_> {
         Fault { at, error: self }
     }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::files::read_trimmed;
 use super::once::Once;
-use super::pmu::{Alias, Pmu, read_trimmed};
+use super::pmu::{Alias, Pmu};
 use super::selector::{Selector, kind};
 use super::spelling::same_name;
 use super::tracepoint::{Tracefs, Tracepoint};

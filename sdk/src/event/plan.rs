@@ -8,7 +8,12 @@ use super::{Event, Events, Machine};
 
 /// Hardware events that one core PMU counts at the same time.
 ///
-/// See [`Machine::explain`] for an example.
+/// ```
+/// for group in perfscope::Machine::host().explain("@cache,@tlb")?.groups() {
+///     println!("{} counts {:?} together", group.pmu, group.events);
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PlannedGroup {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::files::{entries, read_trimmed};
 use super::format::Format;
 use super::once::Once;
 use super::selector::Selector;
@@ -238,20 +239,4 @@ impl Alias {
             ..Self::default()
         })
     }
-}
-
-/// The names and paths in a folder, sorted. A folder that cannot be read has none.
-pub(super) fn entries(folder: &Path) -> Vec<(String, PathBuf)> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut entries: Vec<_> = entries
-        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
-        .collect();
-    entries.sort();
-    entries
-}
-
-pub(super) fn read_trimmed(path: &Path) -> Option<String> {
-    fs::read_to_string(path)
-        .ok()
-        .map(|text| text.trim().to_owned())
 }

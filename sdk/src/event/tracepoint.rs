@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use regex_lite::Regex;
-
-use super::pmu::{entries, read_trimmed};
-use super::spelling::{excerpt, fold, same_name, unknown};
+use super::files::{entries, read_trimmed};
+use super::pattern::Pattern;
+use super::spelling::unknown;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug)]
@@ -107,50 +106,4 @@ fn unreadable(root: &Path) -> Error {
     .with_cure(format!(
         "run as root, or run `sudo mount -o remount,mode=750,gid=$(id -g) {root}`"
     ))
-}
-
-/// A name, or a glob with `*`, `?` and `[..]`.
-pub(super) enum Pattern<'a> {
-    Name(&'a str),
-    Glob(Regex),
-}
-
-impl<'a> Pattern<'a> {
-    const LONGEST_GLOB: usize = 256;
-
-    pub fn new(text: &'a str) -> Result<Self> {
-        if !text.contains(['*', '?', '[']) {
-            return Ok(Self::Name(text));
-        }
-        let regex = fold(text)
-            .replace('.', r"\.")
-            .replace('*', ".*")
-            .replace('?', ".")
-            .replace("[!", "[^");
-        let regex =
-            (text.len() <= Self::LONGEST_GLOB).then(|| Regex::new(&format!("^(?:{regex})$")).ok());
-        regex
-            .flatten()
-            .map(Self::Glob)
-            .ok_or_else(|| Error::invalid(format!("`{}` is not a valid glob", excerpt(text))))
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        match self {
-            Self::Name(wanted) => same_name(wanted, name),
-            Self::Glob(regex) => regex.is_match(&fold(name)),
-        }
-    }
-
-    fn select(&self, folder: &Path) -> Vec<(String, PathBuf)> {
-        let mut entries = entries(folder);
-        match self {
-            // Two tracepoints may differ in letter case alone.
-            Self::Name(wanted) if entries.iter().any(|(name, _)| name == wanted) => {
-                entries.retain(|(name, _)| name == wanted)
-            }
-            _ => entries.retain(|(name, _)| self.matches(name)),
-        }
-        entries
-    }
 }

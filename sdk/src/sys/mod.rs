@@ -9,6 +9,7 @@ mod linux;
 mod other;
 #[cfg(feature = "bench")]
 pub(crate) mod paging;
+pub(crate) mod pattern;
 mod process;
 mod register;
 #[cfg(all(feature = "sampling", perf_events))]

@@ -78,6 +78,20 @@ fn tracepoints_are_found_under_either_mount_point() {
 }
 
 #[test]
+fn a_filter_is_a_glob_and_no_regular_expression() {
+    let fixture = Fixture::intel();
+    let found = |filter| -> Vec<_> {
+        let known = fixture.machine().known_events(filter).unwrap();
+        known.into_iter().map(|event| event.name).collect()
+    };
+    assert_eq!(found("DTLB_[!ps]*misses"), ["dTLB-load-misses"]);
+    assert_eq!(found("*/mem?loads/"), ["cpu/mem-loads/"]);
+    for filter in ["x*|cycles", "(cycles)*", "cycles+*", "cycles[", "*\0"] {
+        assert!(found(filter).is_empty(), "{filter}");
+    }
+}
+
+#[test]
 fn one_name_counts_on_every_core_pmu() {
     let (intel, arm) = (Fixture::hybrid(), Fixture::big_little());
     assert_eq!(
@@ -170,6 +184,26 @@ fn the_kernels_tables_serve_a_hybrid_model_with_or_without_small_cores() {
         let machine = fixture.machine().with_cpu("X-2");
         assert_eq!(encodings(&machine, "l2.miss"), expected);
     }
+}
+
+#[test]
+fn a_mapfile_row_matches_the_whole_id_and_a_bad_row_none() {
+    let nested = format!("{}.{}", "(".repeat(50_000), ")".repeat(50_000));
+    let (repeated, counted) = (format!(".{}", "+".repeat(60)), ".{30000}{30000}");
+    let rows = [&nested, &repeated, counted, "(", "AuthenticAMD-25-1"]
+        .map(|pattern| format!("{pattern},v1,missing.json,core\n"))
+        .concat();
+    let fixture = Fixture::amd()
+        .file(
+            "tables/mapfile.csv",
+            &format!("{rows}AuthenticAMD-25-[[:xdigit:]]+,v1,zen.json,core"),
+        )
+        .file(
+            "tables/zen.json",
+            r#"[{"EventName": "ex_ret", "EventCode": "0xc0"}]"#,
+        );
+    let machine = fixture.machine().with_cpu("authenticamd-25-1a-2");
+    assert_eq!(encodings(&machine, "ex_ret"), [(4, 0xc0, 0)]);
 }
 
 #[test]

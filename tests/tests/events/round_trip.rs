@@ -1,4 +1,6 @@
-//! Every attr has a name that parses back to it.
+//! Every attr and every list has a name that parses back to it.
+
+use std::cell::Cell;
 
 use perf_event_open_sys::bindings::perf_event_attr;
 use proptest::prelude::*;
@@ -50,6 +52,39 @@ fn attr() -> impl Strategy<Value = perf_event_attr> {
     )
 }
 
+/// Pieces of the grammar in any order.
+fn text() -> impl Strategy<Value = String> {
+    const PIECES: &str = "cs cycles slots topdown-retiring mem-loads r1a8 4:1 mem:8 cpu/ cpu_core/ \
+        sched:* @ipc ratio(a, name='é' cpu=1 ldlat=3 config1=1 , , , { } ) / / : :u :w D W p é";
+    let piece = prop::sample::select(Vec::from_iter(PIECES.split(' ')));
+    prop::collection::vec(piece, 1..6).prop_map(|pieces| pieces.concat())
+}
+
+fn runner() -> TestRunner {
+    TestRunner::new(Config {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+#[test]
+fn any_text_is_refused_or_prints_as_the_same_list() {
+    for fixture in [Fixture::intel(), Fixture::hybrid()] {
+        let (machine, lists) = (fixture.machine(), Cell::new(0));
+        let check = |text: String| {
+            if let Ok(events) = machine.parse(&text) {
+                prop_assert_eq!(machine.parse(&events.to_string()), Ok(events));
+                lists.set(lists.get() + 1);
+            }
+            Ok(())
+        };
+        runner().run(&text(), check).unwrap();
+        assert!(lists.get() > 100, "only {lists:?} parsed");
+    }
+}
+
 #[test]
 fn a_name_parses_back_to_the_same_fields() {
     for fixture in [
@@ -60,12 +95,6 @@ fn a_name_parses_back_to_the_same_fields() {
         Fixture::big_little(),
     ] {
         let machine = fixture.machine();
-        let config = Config {
-            cases: 2000,
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Config::default()
-        };
         let check = |attr: perf_event_attr| {
             let event = machine.event(&attr);
             // A top-down event brings `slots` along.
@@ -80,7 +109,7 @@ fn a_name_parses_back_to_the_same_fields() {
             prop_assert_eq!(parsed, event);
             Ok(())
         };
-        TestRunner::new(config).run(&attr(), check).unwrap();
+        runner().run(&attr(), check).unwrap();
     }
 }
 
