@@ -27,6 +27,17 @@ pub struct Reading {
 }
 
 /// A count, and how far it can be trusted.
+///
+/// ```
+/// use perfscope::{Counters, Value};
+///
+/// match Counters::start().stop().reading("instructions").value() {
+///     Value::Counted(count) => println!("{count}"),
+///     Value::Scaled { estimate, .. } => println!("about {estimate}"),
+///     Value::Partial { count, .. } => println!("at least {count}"),
+///     Value::Unavailable(why) => println!("unknown: {why}"),
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// Counted throughout.
@@ -50,6 +61,15 @@ pub enum Value {
 }
 
 /// Where a count came from. Sources differ in what they mean by a fault or by CPU time.
+///
+/// ```
+/// use perfscope::{Counters, Source};
+///
+/// let faults = Counters::start().stop().reading("page-faults");
+/// if faults.source() == Some(Source::Rusage) {
+///     println!("no perf event was to be had, so this is from {}", Source::Rusage);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -67,6 +87,12 @@ pub enum Source {
 }
 
 /// Whose work a result covers.
+///
+/// ```
+/// use perfscope::{Counters, Scope};
+///
+/// assert_eq!(Counters::start().stop().scope(), Scope::Thread);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scope {
@@ -77,6 +103,16 @@ pub enum Scope {
 }
 
 /// What a count is a count of.
+///
+/// ```
+/// use perfscope::{Counters, Unit};
+///
+/// for reading in Counters::start().stop().readings() {
+///     if let (Some(time), Unit::Nanoseconds) = (reading.counted(), reading.unit()) {
+///         println!("{}: {:?}", reading.name(), std::time::Duration::from_nanos(time));
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

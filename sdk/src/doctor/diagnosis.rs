@@ -4,13 +4,22 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use super::checks::{EXPERIMENTS, Experiment};
+use super::settings::settings;
 use super::without_subject;
 use crate::text::{self, Align, Table};
-use crate::{Counters, Error, Events, Machine, Result, Value};
+use crate::{Counters, Error, Events, Result, Value};
 
 /// What works on this machine, at what cost, and the cure for what does not.
 ///
-/// It prints as `perfscope doctor` does. See [`doctor`] for an example.
+/// It prints as `perfscope doctor` does.
+///
+/// ```
+/// let diagnosis = perfscope::doctor()?;
+/// if !diagnosis.is_sound() {
+///     eprintln!("{diagnosis}");
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     settings: Vec<(&'static str, String)>,
@@ -19,7 +28,11 @@ pub struct Diagnosis {
 
 /// One kind of event, tried on work whose count is known.
 ///
-/// See [`doctor`] for an example.
+/// ```
+/// let diagnosis = perfscope::doctor()?;
+/// assert!(diagnosis.checks().iter().any(|check| check.name == "page faults"));
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Check {
@@ -31,7 +44,18 @@ pub struct Check {
 
 /// The outcome of a [`Check`].
 ///
-/// See [`doctor`] for an example.
+/// ```
+/// use perfscope::Finding;
+///
+/// for check in perfscope::doctor()?.checks() {
+///     match &check.finding {
+///         Finding::Works { evidence, .. } => println!("{} work: {evidence}", check.name),
+///         Finding::Wrong { evidence } => println!("{} are wrong: {evidence}", check.name),
+///         Finding::Unavailable(why) => println!("no {}: {why}", check.name),
+///     }
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum Finding {
     /// The count was right.
@@ -62,12 +86,7 @@ pub enum Finding {
 /// If that thread cannot be started.
 ///
 /// ```
-/// let diagnosis = perfscope::doctor()?;
-/// for check in diagnosis.checks() {
-///     if let perfscope::Finding::Unavailable(why) = &check.finding {
-///         println!("no {}: {why}", check.name);
-///     }
-/// }
+/// println!("{}", perfscope::doctor()?);
 /// # Ok::<(), perfscope::Error>(())
 /// ```
 pub fn doctor() -> Result<Diagnosis> {
@@ -138,48 +157,6 @@ fn cost(events: &Events) -> Duration {
         start.elapsed() / REGIONS
     };
     (0..BATCHES).map(batch).min().unwrap_or_default()
-}
-
-fn settings() -> Vec<(&'static str, String)> {
-    let sysctl = |name| {
-        Some(
-            std::fs::read_to_string(format!("/proc/sys/kernel/{name}"))
-                .ok()?
-                .trim()
-                .to_owned(),
-        )
-    };
-    let cores = Machine::host().core_names();
-    let watchdog = sysctl("nmi_watchdog").filter(|on| on == "1" && !cores.is_empty());
-    let settings = [
-        ("kernel", sysctl("osrelease")),
-        (
-            "core PMU",
-            Some(if cores.is_empty() {
-                "none".into()
-            } else {
-                text::list(&cores)
-            }),
-        ),
-        ("perf_event_paranoid", sysctl("perf_event_paranoid")),
-        (
-            "perf_user_access",
-            sysctl("perf_user_access").map(|on| match on.as_str() {
-                "0" => "0: reads need a system call; `sysctl kernel.perf_user_access=1` spares it"
-                    .into(),
-                _ => on,
-            }),
-        ),
-        (
-            "nmi_watchdog",
-            watchdog
-                .map(|_| "1: it holds a counter; `sysctl kernel.nmi_watchdog=0` frees it".into()),
-        ),
-    ];
-    settings
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
-        .collect()
 }
 
 impl Diagnosis {

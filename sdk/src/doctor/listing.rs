@@ -11,7 +11,12 @@ const MOST_TRACEPOINTS_TRIED: usize = 32;
 
 /// Events that this machine knows. It prints as `perfscope list` does.
 ///
-/// See [`list_events`] for an example.
+/// ```
+/// let listing = perfscope::list_events("software")?;
+/// assert!(listing.events().iter().any(|event| event.known.name == "task-clock"));
+/// println!("{listing}");
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Listing {
     events: Vec<ListedEvent>,
@@ -23,7 +28,14 @@ pub struct Listing {
 
 /// A known event, and what came of opening it.
 ///
-/// See [`list_events`] for an example.
+/// ```
+/// for event in perfscope::list_events("cache")?.events() {
+///     if let Some(Ok(remark)) = &event.opened {
+///         println!("{} opens {remark}", event.known.name);
+///     }
+/// }
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ListedEvent {

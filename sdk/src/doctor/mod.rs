@@ -5,6 +5,7 @@ mod diagnosis;
 mod listing;
 #[cfg(all(feature = "sampling", perf_events))]
 mod sampling;
+mod settings;
 
 pub use diagnosis::{Check, Diagnosis, Finding, doctor};
 pub use listing::{ListedEvent, Listing, list_events};
