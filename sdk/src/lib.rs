@@ -1,22 +1,4 @@
-//! Profile a program from inside with Linux's performance counters, cheaply enough to leave on.
-//!
-//! ```
-//! use perfscope::{Counters, profile, scope};
-//!
-//! #[profile(cycles, cache_misses)]
-//! fn parse(input: &str) -> Vec<u64> {
-//!     input.split(',').filter_map(|number| number.parse().ok()).collect()
-//! }
-//!
-//! let guard = Counters::start();
-//! let mut numbers = parse("3,1,2");
-//! {
-//!     scope!("sort");
-//!     numbers.sort();
-//! }
-//! println!("{:?} page faults", guard.stop().get("page-faults"));
-//! println!("{}", perfscope::report());
-//! ```
+#![doc = include_str!("../README.md")]
 //!
 //! # Where to start
 //!
@@ -49,6 +31,7 @@
 //! | `PERFSCOPE_EVENTS=list` | add events to every region | [`add_events`] |
 //! | `PERFSCOPE_ONE_IN=n` | read one call in n, where reads are system calls | [`read_one_in`] |
 //! | `PERFSCOPE_LOG=debug` or `trace` | print the debug log to stderr | [`log_to_stderr`] |
+//! | `PERFSCOPE_TABLES=folder` | look vendors' event names up there | [`set_event_tables`] |
 //!
 //! `RUSTFLAGS="--cfg perfscope_off"` compiles every region out.
 
