@@ -64,7 +64,14 @@ macro_rules! assert_budget {
     };
 }
 
-/// An event, its name, or the result of making one.
+/// An event, its name, or the result of making one: what a [`Budget`] can limit.
+///
+/// ```
+/// use perfscope::{Event, bench::IntoEvent};
+///
+/// assert_eq!("faults".into_event()?, "page-faults".parse::<Event>().into_event()?);
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 pub trait IntoEvent {
     /// The event.
     ///

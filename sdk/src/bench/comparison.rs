@@ -112,6 +112,9 @@ impl Change {
 /// ```
 /// let comparison = perfscope::bench::compare(|| 7.to_string(), || format!("{}", 7));
 /// println!("{} by {}", comparison.verdict(), comparison.judged_by().name());
+/// if let Some(instructions) = comparison.instructions() {
+///     println!("{:+.1}% instructions", 100.0 * instructions.relative());
+/// }
 /// println!("{comparison}");
 /// ```
 #[derive(Clone, Debug)]

@@ -114,23 +114,21 @@ impl Program {
         Self(TempDir::new().unwrap())
     }
 
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command
+            .args("program::main --exact --ignored --nocapture --quiet".split(' '))
+            .current_dir(&self.0)
+            .env(ARGUMENTS, arguments)
+            .env("COLUMNS", "500");
+        command
+    }
+
     pub fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> Run {
         let json = self.0.path().join("out.json");
         let _ = std::fs::remove_file(&json);
-        let output = Command::new(env::current_exe().unwrap())
-            .args([
-                "program::main",
-                "--exact",
-                "--ignored",
-                "--nocapture",
-                "--quiet",
-            ])
-            .current_dir(&self.0)
-            .env(ARGUMENTS, arguments)
-            .env("COLUMNS", "500")
-            .envs(variables.iter().copied())
-            .output()
-            .unwrap();
+        let mut command = self.command(arguments);
+        let output = command.envs(variables.iter().copied()).output().unwrap();
         let json = serde_json::from_slice(&std::fs::read(json).unwrap_or_default());
         Run {
             status: output.status.code().unwrap(),

@@ -98,6 +98,21 @@ fn what_is_not_counted_is_absent_with_its_reason() {
 }
 
 #[test]
+fn a_log_that_stdout_goes_to_is_added_to() {
+    let program = Program::new();
+    let log = program.0.path().join("log");
+    std::fs::write(&log, "an earlier step\n").unwrap();
+    let log = std::fs::File::options().append(true).open(log).unwrap();
+    let mut command = program.command("loop --time 0 --markdown /dev/stdout");
+    assert!(command.stdout(log).status().unwrap().success());
+    let log = program.read("log");
+    assert!(
+        log.starts_with("an earlier step\n") && log.contains("### Benchmarks"),
+        "{log}"
+    );
+}
+
+#[test]
 fn bad_options_are_refused_with_the_cause() {
     let program = Program::new();
     program.run("--events cycels", &[]).expect(2, "cycles");

@@ -1,6 +1,6 @@
 //! Where `--json` and `--markdown` go.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,7 @@ impl Output {
         };
         // If either fails, so does the write, which says why.
         let _ = path.parent().map(fs::create_dir_all);
-        let _ = path.is_file().then(|| File::create(&path));
+        let _ = path.is_file().then(|| write_atomically(&path, |_| Ok(())));
         Self::File(path)
     }
 

@@ -141,6 +141,7 @@ impl Session<'_> {
                 Some(Some(it)) if events.is_empty() && !it.has_own_events => Some(it.outcome),
                 Some(Some(simulation)) => count().map(|mut counted| {
                     counted.figures.extend(simulation.outcome.figures);
+                    counted.absences.extend(simulation.outcome.absences);
                     counted
                 }),
             };
