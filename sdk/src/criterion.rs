@@ -36,9 +36,21 @@ use crate::target_directory::{file_name, results_directory};
 use crate::{Error, ErrorKind, Event, Group, Unit};
 
 /// Criterion's manager, with a [`Counter`] for its clock.
+///
+/// ```
+/// use perfscope::criterion::{Criterion, counting};
+///
+/// let criterion: Criterion = counting("instructions:u").sample_size(20);
+/// ```
 pub type Criterion<M = Counter> = ::criterion::Criterion<M>;
 
 /// Criterion's `Bencher`, with a [`Counter`] for its clock.
+///
+/// ```
+/// fn parse(bencher: &mut perfscope::criterion::Bencher) {
+///     bencher.iter(|| std::hint::black_box("2.5").parse::<f64>());
+/// }
+/// ```
 pub type Bencher<'a, M = Counter> = ::criterion::Bencher<'a, M>;
 
 /// A [`Criterion`] that counts `event` on the calling thread.
@@ -289,7 +301,7 @@ impl Config for Criterion<WallTime> {
 pub use ::criterion as __original;
 
 /// Criterion's macro of this name, for benchmarks that count. Its `config` may start from
-/// `Criterion::default()` or from [`counting`].
+/// `Criterion::default()` or from [`counting`], which has an example.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __criterion_group {

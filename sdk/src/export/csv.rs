@@ -31,7 +31,9 @@ pub(super) fn write(report: &Report, mut out: impl Write) -> io::Result<()> {
                 write!(out, "{}", sum as f64 * scale.unwrap_or(1.0) / calls as f64)?;
             }
             let spread = region.spread_of(event);
-            let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|at| Number(spread.quantile(at), scale));
+            let [p50, p90, p99] = spread
+                .quantiles([0.5, 0.9, 0.99])
+                .map(|it| Number(it, scale));
             writeln!(out, ",{p50},{p90},{p99},{}", Number(spread.max, scale))?;
         }
     }

@@ -148,7 +148,7 @@ impl PrometheusCollector {
                 .iter()
                 .any(|name| self.histograms.contains(name))
             {
-                let buckets = buckets(&region.spread_of(&column.asked).distribution, &total.unit);
+                let buckets = buckets(region.spread_of(&column.asked).distribution(), &total.unit);
                 let histogram = point(Family::Histogram { is_time }, &total);
                 points.extend(histogram.map(|point| Point { buckets, ..point }));
             }
@@ -290,7 +290,7 @@ fn in_base_unit(count: u64, unit: &Unit) -> f64 {
     }
 }
 
-fn buckets(distribution: &[(u64, u64)], unit: &Unit) -> Vec<(f64, u64)> {
+fn buckets(distribution: impl Iterator<Item = (u64, u64)>, unit: &Unit) -> Vec<(f64, u64)> {
     let bounds = match unit {
         Unit::Nanoseconds => &TIME_BOUNDS[..],
         _ => &COUNT_BOUNDS,
@@ -300,7 +300,7 @@ fn buckets(distribution: &[(u64, u64)], unit: &Unit) -> Vec<(f64, u64)> {
         .chain([f64::INFINITY])
         .map(|bound| (bound, 0))
         .collect();
-    for &(value, calls) in distribution {
+    for (value, calls) in distribution {
         // The top value is capped at the maximum so far. A call must not move when that rises.
         let highest = highest_in(bucket_of(value) as u16);
         buckets[bounds.partition_point(|&bound| bound < highest)].1 += calls;

@@ -37,7 +37,10 @@ impl<'a> Blocks<'a> {
             let spreads = columns
                 .iter()
                 .map(move |column| region.spread_of(&column.asked));
-            spreads.map(|spread| [spread.quantile(0.5), spread.quantile(0.99), spread.max])
+            spreads.map(|spread| {
+                let [p50, p99] = spread.quantiles([0.5, 0.99]);
+                [p50, p99, spread.max]
+            })
         });
         let wall_headers = [&["calls"][..], &EVENT_HEADERS, &["on-CPU", "off-CPU"]].concat();
         let others = columns
@@ -111,6 +114,12 @@ impl<'a> Blocks<'a> {
             });
             self.metrics[at].rows.push_cell(&ratio.to_string());
         }
+    }
+
+    /// The median wall time of each region.
+    pub fn medians(&self) -> Vec<Option<u64>> {
+        let walls = self.per_call.iter().step_by(self.columns.len().max(1));
+        walls.map(|&[median, ..]| median).collect()
     }
 
     /// Those that have any cell.

@@ -1,5 +1,6 @@
 //! What each call costs in one report, against another.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::fmt;
 
@@ -56,7 +57,15 @@ impl Note {
     }
 }
 
-/// One event of one region in a [`Diff`], which has an example.
+/// One event of one region in a [`Diff`].
+///
+/// ```
+/// { perfscope::scope!("work"); }
+/// let report = perfscope::report();
+/// for change in perfscope::Diff::new(&report, &report).changes() {
+///     assert_eq!((change.old, change.percent()), (change.new, 0.0));
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Change {
@@ -223,23 +232,23 @@ impl Diff {
     }
 
     /// The cells under [`HEADERS`](Self::HEADERS).
-    pub(crate) fn rows(&self) -> impl Iterator<Item = [String; 6]> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = [Cow<'_, str>; 6]> {
         let changed = self.changes.iter().filter(|c| c.new != c.old);
         changed.map(|change| {
             let about = if change.is_estimate { "~" } else { "" };
             let percent = match change.percent() {
                 f64::INFINITY => "from 0".to_owned(),
-                rise @ 0.0.. => format!("{about}+{}%", text::ratio(rise)),
-                fall => format!("{about}{}%", text::ratio(fall)),
+                rise @ 0.0.. => [about, "+", &text::ratio(rise), "%"].concat(),
+                fall => [about, &text::ratio(fall), "%"].concat(),
             };
             let is_regression = self.is_regression(change);
             [
-                change.region.clone(),
-                change.event.clone(),
-                change.unit.show(change.old),
-                change.unit.show(change.new),
-                percent,
-                if is_regression { "regressed" } else { "" }.to_owned(),
+                Cow::from(&change.region),
+                Cow::from(&change.event),
+                change.unit.show(change.old).into(),
+                change.unit.show(change.new).into(),
+                percent.into(),
+                if is_regression { "regressed" } else { "" }.into(),
             ]
         })
     }

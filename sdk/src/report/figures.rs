@@ -1,17 +1,20 @@
-//! From totals and histograms to what can truly be said of them.
+//! From totals to what can truly be said of them.
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use super::Report;
+use super::spread::{Spread, sum_buckets};
 use crate::counter::{Column, Coverage, look_up};
-use crate::region::{Buckets, ColumnId, Count, Gaps, RegionSnapshot, SlowCall, Tally, highest_in};
+use crate::region::{Buckets, ColumnId, Count, Gaps, SlowCall, Tally};
 use crate::{Error, ErrorKind, Reading, Source, Value};
 
 /// One event in one tally, which different threads may have counted in different columns.
 pub(crate) struct Figures<'a> {
     /// The column that most calls had.
     column: &'a Column,
-    counted: smallvec::SmallVec<[ColumnId; 2]>,
+    counted: SmallVec<[ColumnId; 2]>,
     source: Option<Source>,
     count: Count,
     /// Of the whole tally, with the event or without.
@@ -26,12 +29,9 @@ impl Report {
 
     /// The columns that finished calls had, in the order that they were first used.
     pub(crate) fn used_columns(&self) -> Vec<(ColumnId, &Column)> {
-        let mut is_used = vec![false; self.snapshot.columns.len()];
-        let counts = self.totals.iter().flat_map(|tally| &tally.counts);
-        counts.for_each(|count| is_used[count.column as usize] = true);
-        (0..)
-            .zip(&self.snapshot.columns)
-            .filter(|&(id, _)| is_used[id as usize])
+        let columns = (0..).zip(&self.snapshot.columns);
+        columns
+            .filter(|&(id, _)| self.is_used[id as usize])
             .collect()
     }
 
@@ -82,12 +82,10 @@ impl Report {
         if (asked.as_ref()).is_some_and(|asked| asked.count.calls >= tally.calls) {
             return asked;
         }
-        let is_alias = |column: &Column| {
-            let opened_for = |other: &Column| other.asked == name && other.name == column.name;
-            column.asked == name
-                || column.name == name
-                || self.snapshot.columns.iter().any(opened_for)
-        };
+        let columns = self.snapshot.columns.iter();
+        let opened = columns.filter(|column| column.asked == name);
+        let opened: SmallVec<[&str; 2]> = opened.map(|column| &*column.name).collect();
+        let is_alias = |column: &Column| column.name == name || opened.contains(&&*column.name);
         self.gather(tally, is_alias)
             .filter(|all| all.count.calls <= tally.calls)
             .or(asked)
@@ -98,14 +96,11 @@ impl Report {
         tally: &Tally,
         is_wanted: impl Fn(&Column) -> bool,
     ) -> Option<Figures<'a>> {
-        let wanted = || {
-            tally
-                .counts
-                .iter()
-                .filter(|count| is_wanted(self.column(count.column)))
-        };
-        let main =
-            wanted().max_by_key(|count| (self.column(count.column).source.is_ok(), count.calls))?;
+        let counts = tally.counts.iter();
+        let wanted = counts.filter(|count| is_wanted(self.column(count.column)));
+        let wanted: SmallVec<[&Count; 2]> = wanted.collect();
+        let merit = |count: &&&Count| (self.column(count.column).source.is_ok(), count.calls);
+        let main = wanted.iter().max_by_key(merit)?;
         let (counted, source, count) = Default::default();
         let mut figures = Figures {
             column: self.column(main.column),
@@ -115,7 +110,7 @@ impl Report {
             calls: tally.calls,
             is_interval: self.runs.is_interval,
         };
-        for count in wanted() {
+        for count in wanted {
             let column = self.column(count.column);
             // Processes that opened different events did not count the same thing.
             let is_alike = column.unit == figures.column.unit
@@ -216,12 +211,13 @@ impl Figures<'_> {
         Some(*count)
     }
 
-    /// For each bucket with calls in it: its highest value, and how many. In ascending order.
-    pub fn distribution(&self, distributions: &[(ColumnId, Buckets)]) -> Vec<(u64, u64)> {
-        let buckets = sum_buckets(distributions, &self.counted).into_iter();
-        buckets
-            .map(|(bucket, calls)| (highest_in(bucket).min(self.count.max), calls))
-            .collect()
+    /// Of a region that has these `histograms`.
+    pub fn spread<'a>(&self, histograms: &'a [(ColumnId, Buckets)]) -> Spread<'a> {
+        Spread {
+            buckets: sum_buckets(histograms, &self.counted),
+            ceiling: self.count.max,
+            max: self.max(),
+        }
     }
 }
 
@@ -267,60 +263,5 @@ impl Tally {
             };
         }
         tally
-    }
-}
-
-impl RegionSnapshot {
-    /// One histogram for each column that has any.
-    pub(crate) fn histograms(&self) -> impl Iterator<Item = (ColumnId, Buckets)> {
-        let mut columns: Vec<_> = self.distributions.iter().map(|&(id, _)| id).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        (columns.into_iter()).map(|id| (id, sum_buckets(&self.distributions, &[id])))
-    }
-}
-
-/// The histograms of `columns` as one.
-pub(super) fn sum_buckets(distributions: &[(ColumnId, Buckets)], columns: &[ColumnId]) -> Buckets {
-    let mut sum = Vec::new();
-    for (_, buckets) in distributions.iter().filter(|(id, _)| columns.contains(id)) {
-        sum.extend(buckets);
-    }
-    compact(&mut sum);
-    sum
-}
-
-/// Makes one histogram of several that stand end to end.
-pub(crate) fn compact(buckets: &mut Buckets) {
-    // This sort finds the ascending runs, and only merges them.
-    buckets.sort_by_key(|&(bucket, _)| bucket);
-    buckets.dedup_by(|next, kept| {
-        let is_same = next.0 == kept.0;
-        kept.1 += if is_same { next.1 } else { 0 };
-        is_same
-    });
-}
-
-/// How one event's counts differ from call to call.
-#[derive(Default)]
-pub(crate) struct Spread {
-    pub distribution: Vec<(u64, u64)>,
-    pub max: Option<u64>,
-}
-
-impl Spread {
-    /// The least value that `share` of the calls do not exceed.
-    pub fn quantile(&self, share: f64) -> Option<u64> {
-        let calls: u64 = self.distribution.iter().map(|&(_, calls)| calls).sum();
-        // The allowance is for products such as 0.07 * 100, which come out just above a whole number.
-        let rank = (share * calls as f64 - 1e-9).ceil() as u64;
-        let mut below = 0;
-        let found = self.distribution.iter().find(|&&(_, calls)| {
-            below += calls;
-            below >= rank
-        });
-        found
-            .filter(|_| (0.0..=1.0).contains(&share))
-            .map(|&(value, _)| value)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::figures::sum_buckets;
+use super::spread::sum_buckets;
 use super::{Report, Runs};
 use crate::region::{
     Count, Path, PathId, RegionSnapshot, SlowCall, Snapshot, Tally, ThreadSnapshot, highest_in,
@@ -105,7 +105,8 @@ fn places_in(later: &Snapshot, earlier: &Snapshot) -> (Vec<Option<u32>>, Vec<Opt
 }
 
 fn subtract_region(region: &mut RegionSnapshot, earlier: &RegionSnapshot) {
-    let rest = region.histograms().map(|(column, mut buckets)| {
+    let rest = region.histograms().map(|(column, buckets)| {
+        let mut buckets = buckets.into_owned();
         let old = sum_buckets(&earlier.distributions, &[column]);
         buckets.retain_mut(|(bucket, calls)| {
             let found = old.binary_search_by_key(bucket, |&(bucket, _)| bucket);

@@ -1,17 +1,15 @@
 //! The reports of many processes as one.
 
 use std::borrow::Borrow;
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::figures::compact;
+use super::spread::compact;
 use super::{Report, Runs};
 use crate::counter::Column;
 use crate::region::{
-    ColumnId, Overhead, Path, PathId, RegionSnapshot, SLOWEST_KEPT, SlowCall, Snapshot, Tally,
-    ThreadSnapshot,
+    ColumnId, Overhead, Path, PathId, RegionSnapshot, SLOWEST_KEPT, Snapshot, Tally, ThreadSnapshot,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -170,22 +168,23 @@ fn add_region(sum: &mut RegionSnapshot, more: &RegionSnapshot, columns: &[Column
         // Sorting only when the room has run out keeps the cost in step with what is added.
         if buckets.capacity() - buckets.len() < more.len() {
             compact(buckets);
-            buckets.reserve(buckets.len() + more.len());
+            buckets.reserve_exact(more.len().max(buckets.len() / 2));
         }
         buckets.extend(more);
     }
 
-    let bar = sum.slowest.get(SLOWEST_KEPT - 1).map(|last| last.wall);
-    let slower = more.slowest.iter().filter(|call| Some(call.wall) > bar);
-    sum.slowest.extend(slower.map(|call| {
-        let counts = call.counts.iter().map(|&(id, n)| (columns[id as usize], n));
-        SlowCall {
-            counts: counts.collect(),
-            ..*call
+    sum.slowest
+        .reserve_exact(more.slowest.len().min(SLOWEST_KEPT - sum.slowest.len()));
+    for call in &more.slowest {
+        let place = sum.slowest.partition_point(|kept| kept.wall >= call.wall);
+        if place == SLOWEST_KEPT {
+            break;
         }
-    }));
-    sum.slowest.sort_by_key(|call| Reverse(call.wall));
-    sum.slowest.truncate(SLOWEST_KEPT);
+        let mut call = call.clone();
+        (call.counts.iter_mut()).for_each(|(id, _)| *id = columns[*id as usize]);
+        sum.slowest.truncate(SLOWEST_KEPT - 1);
+        sum.slowest.insert(place, call);
+    }
 }
 
 impl MergedThread {

@@ -12,6 +12,7 @@ mod prune;
 mod region;
 mod sheet;
 mod slow;
+mod spread;
 mod text;
 mod tree;
 
@@ -25,12 +26,12 @@ use once_cell::sync::OnceCell;
 
 pub(crate) use self::blocks::Block;
 pub use self::diff::{Change, Diff};
-pub(crate) use self::figures::compact;
 pub use self::host::Host;
 pub(crate) use self::merge::Bounds;
 pub use self::region::{Node, Region};
 pub(crate) use self::sheet::Sheet;
 pub use self::slow::{SlowCall, Tail};
+pub(crate) use self::spread::compact;
 use self::tree::Tree;
 use crate::counter::name_of;
 use crate::region::{Snapshot, Tally};
@@ -64,6 +65,14 @@ pub fn report() -> Report {
 }
 
 /// What [`report`] found. It prints as a call tree, with a table for each event.
+///
+/// ```
+/// { perfscope::scope!("load"); }
+/// let report: perfscope::Report = perfscope::report();
+/// for region in report.regions() {
+///     println!("{}: {} calls in {:?}", region.name(), region.calls(), report.elapsed());
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Report {
     /// All else is derived from this.
@@ -74,6 +83,8 @@ pub struct Report {
     tree: Tree,
     /// For each of the snapshot's regions.
     totals: Vec<Tally>,
+    /// For each of its columns, whether a finished call had it.
+    is_used: Vec<bool>,
     metrics: OnceCell<Vec<Metric>>,
 }
 
@@ -112,7 +123,9 @@ impl Report {
             by_path[*path as usize].merge(&tally.extrapolated());
         }
         let mut totals = vec![Tally::default(); snapshot.regions.len()];
+        let mut is_used = vec![false; snapshot.columns.len()];
         for (path, tally) in snapshot.paths.iter().zip(&by_path) {
+            (tally.counts.iter()).for_each(|count| is_used[count.column as usize] = true);
             totals[path.region as usize].merge(tally);
         }
         Self {
@@ -121,6 +134,7 @@ impl Report {
             runs,
             thread,
             totals,
+            is_used,
             metrics: OnceCell::new(),
         }
     }

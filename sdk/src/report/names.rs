@@ -1,24 +1,19 @@
 //! The ends of region names, by which they are looked up and shown.
 
-use rustc_hash::FxHashMap;
-
 use super::Report;
+use crate::text;
 
 /// Ever longer ends of `name`, up to all of it.
 fn ends(name: &str) -> impl Iterator<Item = &str> {
-    let separator = if file_and_line(name).is_some() {
-        &["/", "\\"][..]
-    } else {
-        &["::"]
+    let is_guard = file_and_line(name).is_some();
+    let is_start = move |&at: &usize| match name.as_bytes()[..at] {
+        [] => true,
+        [.., b'/' | b'\\'] => is_guard,
+        [.., b':', b':'] => !is_guard,
+        _ => false,
     };
-    let is_start = move |&at: &usize| {
-        name.is_char_boundary(at)
-            && (at == 0 || separator.iter().any(|end| name[..at].ends_with(end)))
-    };
-    (0..name.len().max(1))
-        .rev()
-        .filter(is_start)
-        .map(|at| &name[at..])
+    let starts = (0..name.len().max(1)).rev().filter(is_start);
+    starts.map(|at| &name[at..])
 }
 
 /// A guard's name without its column.
@@ -34,22 +29,14 @@ pub(super) fn ends_with(name: &str, end: &str) -> bool {
 
 impl Report {
     /// For each region of the snapshot, the shortest end that no other has. A method keeps its type.
-    pub(crate) fn short_names(&self) -> Vec<&str> {
+    pub(crate) fn short_names<'a>(&'a self) -> Vec<&'a str> {
         let names = || self.snapshot.regions.iter().map(|region| &*region.name);
-        let mut owners = FxHashMap::<&str, u32>::default();
-        owners.reserve(3 * self.snapshot.regions.len());
-        names()
-            .flat_map(ends)
-            .for_each(|end| *owners.entry(end).or_default() += 1);
-        let shorten = |name| {
-            let has_type = ends(name)
-                .nth(1)
-                .is_some_and(|end| end.starts_with(char::is_uppercase));
-            ends(name)
-                .skip(has_type.into())
-                .find(|end| owners[end] == 1)
-                .unwrap_or(name)
+        let with_type = |(name, short): (_, &'a str)| {
+            let typed = ends(name).nth(1);
+            let typed = typed.filter(|end| end.starts_with(char::is_uppercase));
+            typed.filter(|end| end.len() > short.len()).unwrap_or(short)
         };
-        names().map(shorten).collect()
+        let shortest = text::shortest_unique(names().map(ends));
+        names().zip(shortest).map(with_type).collect()
     }
 }

@@ -18,6 +18,10 @@ impl Snapshot {
             }
         }
 
+        // Else each ended thread's tallies, which are shared, would be copied.
+        if !paths.contains(&false) && !regions.contains(&false) {
+            return self;
+        }
         let region_ids = keep(&mut self.regions, &regions);
         let path_ids = keep(&mut self.paths, &paths);
         for path in &mut self.paths {

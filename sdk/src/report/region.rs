@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use super::Report;
-use super::figures::{Figures, Spread};
+use super::figures::Figures;
+use super::spread::Spread;
 use crate::counter::{Derived, WALL};
 use crate::region::{Tally, over_limit};
 use crate::{Reading, Value};
@@ -85,7 +86,8 @@ impl<'a> Region<'a> {
     /// The count that `share` of the calls, from 0 to 1, do not exceed. It is exact below 256, and
     /// at most 0.8% high above. Calls that were not counted throughout are left out.
     pub fn quantile(&self, event: &str, share: f64) -> Option<u64> {
-        self.spread(&self.over_all_callers(event)?).quantile(share)
+        self.spread(&self.over_all_callers(event)?)
+            .quantiles([share])[0]
     }
 
     /// The highest count of a call that was counted throughout.
@@ -97,7 +99,9 @@ impl<'a> Region<'a> {
     /// many calls it has.
     pub fn distribution(&self, event: &str) -> Vec<(u64, u64)> {
         let figures = self.over_all_callers(event);
-        figures.map_or_else(Vec::new, |figures| self.spread(&figures).distribution)
+        figures.map_or_else(Vec::new, |figures| {
+            self.spread(&figures).distribution().collect()
+        })
     }
 
     /// The total wall time. For a future, that of its polls. It is 0 where `total("wall")` is None,
@@ -201,7 +205,7 @@ impl<'a> Region<'a> {
         ))
     }
 
-    pub(crate) fn spread_of(&self, name: &str) -> Spread {
+    pub(crate) fn spread_of(&self, name: &str) -> Spread<'a> {
         let figures = self.everywhere().figures(name);
         figures
             .map(|figures| self.spread(&figures))
@@ -209,14 +213,14 @@ impl<'a> Region<'a> {
     }
 
     /// `figures` are over all callers.
-    pub(crate) fn spread(&self, figures: &Figures) -> Spread {
-        let distribution = match self.report.thread {
-            None => figures.distribution(&self.report.snapshot.regions[self.id].distributions),
-            Some(_) => Vec::new(),
+    pub(crate) fn spread(&self, figures: &Figures) -> Spread<'a> {
+        let histograms = match self.report.thread {
+            None => &self.report.snapshot.regions[self.id].distributions[..],
+            Some(_) => &[],
         };
         Spread {
-            distribution,
             max: self.max_in(figures),
+            ..figures.spread(histograms)
         }
     }
 }

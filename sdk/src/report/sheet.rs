@@ -14,7 +14,9 @@ pub(crate) struct Sheet<'a> {
     report: &'a Report,
     pub labels: Vec<Label<'a>>,
     pub blocks: Vec<Block>,
+    /// For each region, as is the median wall time.
     short_names: Vec<&'a str>,
+    medians: Vec<Option<u64>>,
 }
 
 /// What a node's row begins with.
@@ -38,6 +40,7 @@ impl<'a> Sheet<'a> {
         Self {
             report,
             labels: labels.collect(),
+            medians: blocks.medians(),
             blocks: blocks.finish(),
             short_names,
         }
@@ -69,11 +72,8 @@ impl<'a> Sheet<'a> {
     pub fn tails(&self) -> Vec<(&'a str, String)> {
         let tails = self.report.regions().filter_map(|region| {
             let tail = region.tail()?;
-            Some((
-                tail.excess().filter(|&lost| lost >= LEAST_EXCESS)?,
-                region.id,
-                tail,
-            ))
+            let lost = tail.excess((*self.medians.get(region.id)?)?)?;
+            (lost >= LEAST_EXCESS).then_some((lost, region.id, tail))
         });
         let mut tails: Vec<_> = tails.collect();
         tails.sort_by(|a, b| b.0.total_cmp(&a.0));

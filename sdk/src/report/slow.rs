@@ -122,10 +122,11 @@ impl Tail<'_> {
         (wall > 0.0).then(|| (1.0 - cpu / wall).max(0.0))
     }
 
-    /// The nanoseconds that they lost against the median, if they stand out from it.
-    pub(super) fn excess(&self) -> Option<f64> {
-        let (slow, typical) = self.beside_median(WALL)?;
-        (slow >= NOTABLE * typical).then_some((slow - typical) * self.calls.len() as f64)
+    /// The nanoseconds that they lost against the `median` wall time, if they stand out from it.
+    pub(super) fn excess(&self, median: u64) -> Option<f64> {
+        let slow: f64 = self.calls.iter().map(|call| call.wall as f64).sum();
+        let typical = median as f64 * self.calls.len() as f64;
+        (slow >= NOTABLE * typical).then_some(slow - typical)
     }
 
     fn mean_of(&self, figures: &Figures) -> Option<f64> {
@@ -138,7 +139,7 @@ impl Tail<'_> {
 
     fn beside_median(&self, name: &str) -> Option<(f64, f64)> {
         let figures = self.region.figures(name)?;
-        let median = self.region.spread(&figures).quantile(0.5)?;
+        let median = self.region.spread(&figures).quantiles([0.5])[0]?;
         Some((self.mean_of(&figures)?, median as f64))
     }
 

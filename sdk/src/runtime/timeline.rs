@@ -39,7 +39,15 @@ pub struct Timeline {
     writer: Option<Handle>,
 }
 
-/// What became of the calls that finished during a [`Timeline`], which has an example.
+/// What became of the calls that finished during a [`Timeline`].
+///
+/// ```
+/// # let path = std::env::temp_dir().join(format!("perfscope-calls-{}.pftrace", std::process::id()));
+/// let calls = perfscope::Timeline::start(&path)?.stop()?;
+/// assert_eq!((calls.written, calls.dropped), (0, 0));
+/// # std::fs::remove_file(path).unwrap();
+/// # Ok::<(), perfscope::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TimelineCalls {

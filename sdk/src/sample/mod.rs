@@ -4,6 +4,7 @@
 //! threads and mappings update a [`Machine`], and samples go to a [`Sink`], such as the one that
 //! builds a [`Profile`].
 
+mod courier;
 pub(crate) mod data_name;
 mod data_source;
 pub(crate) mod machine;

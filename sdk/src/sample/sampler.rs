@@ -2,19 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crossbeam_channel::{RecvTimeoutError, Sender};
-
+use super::courier::{Courier, Handler};
 use super::profile::Collector;
 use super::recorder::{Plan, Recorder, Request};
 use super::{memory_events, unwind};
 use crate::config::{self, Mode};
 use crate::event::Rate;
-use crate::sys::Generation;
-use crate::sys::sampling::spawn_without_signals;
-use crate::{Error, ErrorKind, Events, Profile, Result};
+use crate::{Error, Events, Profile, Result};
 
 /// How a [`Sampler`] finds the callers of the sampled code.
 ///
@@ -66,8 +62,6 @@ impl Unwinding {
         self == Self::FramePointers || (self != Self::None && unwind::REGISTERS == 0)
     }
 }
-
-type Handler = Box<dyn FnMut(Profile) + Send>;
 
 /// The settings of a [`Sampler`]. A mistake in them is reported by [`start`](Self::start).
 ///
@@ -287,54 +281,5 @@ impl Sampler {
 impl fmt::Debug for Sampler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sampler").finish_non_exhaustive()
-    }
-}
-
-/// The thread that hands profiles to the user, so that a slow handler does not hold up the rings.
-struct Courier {
-    running: Option<(Sender<()>, JoinHandle<()>)>,
-    generation: Generation,
-}
-
-impl Courier {
-    fn start(
-        recorder: Arc<Recorder<Collector>>,
-        interval: Duration,
-        mut handler: Handler,
-    ) -> Result<Self> {
-        let (keep_going, closed) = crossbeam_channel::bounded(0);
-        let deliver = move || {
-            while closed.recv_timeout(interval) == Err(RecvTimeoutError::Timeout)
-                && let Some(profile) = recorder.take(Collector::take)
-            {
-                handler(profile);
-            }
-        };
-        let thread = spawn_without_signals("perfscope-every", deliver).map_err(|error| {
-            Error::new(
-                ErrorKind::Exhausted,
-                format!("cannot start the handler's thread: {error}"),
-            )
-        })?;
-        Ok(Self {
-            running: Some((keep_going, thread)),
-            generation: Generation::current(),
-        })
-    }
-}
-
-impl Drop for Courier {
-    fn drop(&mut self) {
-        let Some((keep_going, thread)) = self.running.take() else {
-            return;
-        };
-        if !self.generation.is_current() {
-            return std::mem::forget((keep_going, thread));
-        }
-        drop(keep_going);
-        // The handler itself may be stopping the sampler. If it has panicked, that was printed.
-        if thread.thread().id() != std::thread::current().id() {
-            drop(thread.join());
-        }
     }
 }

@@ -6,7 +6,8 @@ use super::escape;
 
 /// `text` as Markdown that shows just that, in a table's cell or a sentence.
 pub(crate) fn markdown(text: &str) -> Cow<'_, str> {
-    let is_special = |c: char| "\\`*_~[]<>&|#$!@".contains(c);
+    #[rustfmt::skip]
+    let is_special = |c| matches!(c, '\\' | '`' | '*' | '_' | '~' | '[' | ']' | '<' | '>' | '&' | '|' | '#' | '$' | '!' | '@');
     let text = escape(text);
     if !text.contains(is_special) {
         return text;
@@ -31,15 +32,17 @@ pub(crate) fn markdown_span(name: &str) -> String {
     } else {
         ""
     };
-    format!("{fence}{gap}{name}{gap}{fence}")
+    [&fence, gap, &name, gap, &fence].concat()
 }
 
 /// The same in a table.
 pub(crate) fn markdown_code(name: &str) -> String {
+    let span = markdown_span(name);
+    if !span.contains('|') {
+        return span;
+    }
     // A backslash of its own before a bar would undo the bar's, in some renderers.
-    markdown_span(name)
-        .replace("\\|", "\\\\u{7c}")
-        .replace('|', "\\|")
+    span.replace("\\|", "\\\\u{7c}").replace('|', "\\|")
 }
 
 /// `text` as a field of a CSV file, which no spreadsheet takes for a formula.

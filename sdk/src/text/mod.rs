@@ -1,6 +1,7 @@
 //! Plain text for a terminal: tables, readable numbers, and users' text made harmless.
 
 mod cells;
+mod ends;
 mod number;
 mod rows;
 mod table;
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 pub(crate) use cells::{csv, markdown, markdown_code, markdown_span};
+pub(crate) use ends::shortest_unique;
 pub(crate) use number::{count, duration, percent, ratio};
 pub(crate) use rows::Rows;
 pub(crate) use table::{Align, Table};
@@ -23,25 +25,28 @@ pub(crate) fn line_width() -> usize {
         .max(40)
 }
 
-/// Nearly all text is, and is then as wide as it is long.
-fn is_printable_ascii(text: &str) -> bool {
-    text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+/// The width of text that is only printable ASCII and the µ of µs, as nearly all is.
+fn plain_width(text: &str) -> Option<usize> {
+    const MICRO: [u8; 2] = [0xc2, 0xb5];
+    let (mut is_plain, mut width) = (true, 0);
+    // With no early exit, this takes many bytes at a time.
+    for byte in text.bytes() {
+        is_plain &= (b' '..=b'~').contains(&byte) | (byte == MICRO[0]) | (byte == MICRO[1]);
+        width += usize::from(byte != MICRO[0]);
+    }
+    is_plain.then_some(width)
 }
 
 /// How many columns of a terminal `text` takes.
 pub(crate) fn width(text: &str) -> usize {
-    if is_printable_ascii(text) {
-        text.len()
-    } else {
-        text.width()
-    }
+    plain_width(text).unwrap_or_else(|| text.width())
 }
 
 /// Spells out whatever could move the cursor, end a line or reorder one.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
     let is_active =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if is_printable_ascii(text) || !text.contains(is_active) {
+    if plain_width(text).is_some() || !text.contains(is_active) {
         return text.into();
     }
     let mut escaped = String::new();

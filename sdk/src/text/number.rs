@@ -2,8 +2,8 @@
 
 /// `0`, `9999`, `12.3k`, `4.56M`. A fraction keeps three digits.
 pub(crate) fn count(value: f64) -> String {
-    if value.fract() == 0.0 && value.abs() < 10_000.0 {
-        return format!("{value}");
+    if is_whole_below(value, 10_000) {
+        return fixed(value, 0, "");
     }
     scaled(value, &["", "k", "M", "G", "T", "P", "E"])
 }
@@ -12,26 +12,24 @@ pub(crate) fn count(value: f64) -> String {
 pub(crate) fn duration(nanos: f64) -> String {
     match nanos {
         0.0 => "0".to_owned(),
-        _ if nanos.fract() == 0.0 && nanos.abs() < 1000.0 => format!("{nanos}ns"),
+        _ if is_whole_below(nanos, 1000) => fixed(nanos, 0, "ns"),
         _ => scaled(nanos, &["ns", "µs", "ms", "s"]),
     }
 }
 
 /// A share of 1 as `12.3%`.
 pub(crate) fn percent(share: f64) -> String {
-    format!("{}%", ratio(share * 100.0))
+    significant(share * 100.0, "%")
 }
 
 /// `0.0123`, `1.23`, `12.3`, `123`.
 pub(crate) fn ratio(value: f64) -> String {
-    let decimals = match value.abs() {
-        0.0 | 99.95.. => 0,
-        9.995.. => 1,
-        0.09995.. => 2,
-        0.009995.. => 3,
-        _ => 4,
-    };
-    format!("{value:.decimals$}")
+    significant(value, "")
+}
+
+fn is_whole_below(value: f64, limit: u32) -> bool {
+    let whole = value.abs() as u32;
+    whole < limit && f64::from(whole) == value.abs()
 }
 
 fn scaled(mut value: f64, units: &[&str]) -> String {
@@ -40,7 +38,35 @@ fn scaled(mut value: f64, units: &[&str]) -> String {
         value /= 1000.0;
         unit += 1;
     }
-    ratio(value) + units[unit]
+    significant(value, units[unit])
+}
+
+fn significant(value: f64, unit: &str) -> String {
+    let decimals = match value.abs() {
+        0.0 | 99.95.. => 0,
+        9.995.. => 1,
+        0.09995.. => 2,
+        0.009995.. => 3,
+        _ => 4,
+    };
+    fixed(value, decimals, unit)
+}
+
+/// `value` to at most 4 `decimals`, with halves rounded up. `format!` takes five times as long,
+/// and a report is mostly numbers.
+fn fixed(value: f64, decimals: usize, unit: &str) -> String {
+    let digits = value.abs() * [1.0, 1e1, 1e2, 1e3, 1e4][decimals] + 0.5;
+    if !(0.0..1e9).contains(&digits) {
+        return format!("{value:.decimals$}{unit}");
+    }
+    let digits = digits as u32;
+    let mut text = String::with_capacity(16);
+    text.extend((value < 0.0).then_some('-'));
+    for place in (0..=digits.checked_ilog10().unwrap_or(0).max(decimals as u32)).rev() {
+        text.extend((place + 1 == decimals as u32).then_some('.'));
+        text.extend(char::from_digit(digits / 10_u32.pow(place) % 10, 10));
+    }
+    text + unit
 }
 
 #[cfg(test)]
@@ -56,5 +82,15 @@ mod tests {
         );
         let counts = [0.0, 0.5, 9999.0, 10_000.0, 99_960.0, 1.5e9].map(count);
         assert_eq!(counts, ["0", "0.50", "9999", "10.0k", "100k", "1.50G"]);
+    }
+
+    #[test]
+    fn digits_are_those_of_the_standard_library() {
+        let plain = (0..2000).map(|step| 1.0173_f64.powi(step) * 1.1e-5);
+        for value in plain.chain([f64::INFINITY, f64::NAN, f64::MAX]) {
+            for (value, decimals) in (0..5).flat_map(|it| [(value, it), (-value, it)]) {
+                assert_eq!(fixed(value, decimals, "x"), format!("{value:.decimals$}x"));
+            }
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Rows, escape};
+use super::{Rows, escape, plain_width};
 
 /// Text is never cut to less than this.
 const NARROWEST: usize = 12;
@@ -42,8 +42,15 @@ impl Table {
     /// Adds a row. One with no cells is a blank line.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
         for (cell, width) in cells.into_iter().zip(&mut self.widths) {
-            let cell = escape(cell.as_ref());
-            *width = super::width(&cell).max(*width);
+            let (cell, own) = match plain_width(cell.as_ref()) {
+                Some(own) => (Cow::from(cell.as_ref()), own),
+                None => {
+                    let escaped = escape(cell.as_ref());
+                    let own = escaped.width();
+                    (escaped, own)
+                }
+            };
+            *width = own.max(*width);
             self.rows.push_cell(&cell);
         }
         self.rows.end_row();
@@ -78,7 +85,7 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = String::new();
+        let (mut line, spaces) = (String::new(), " ".repeat(self.width()));
         for row in self.rows.iter() {
             line.clear();
             // Spaces are written only once a cell follows them.
@@ -93,7 +100,7 @@ impl fmt::Display for Table {
                     }
                 };
                 let before = if *align == Align::Right { padding } else { 0 };
-                line.extend(std::iter::repeat_n(' ', owed + before));
+                line.push_str(&spaces[..owed + before]);
                 line.push_str(&cell);
                 owed = padding - before + Self::GAP;
             }

@@ -1,7 +1,7 @@
 //! The verbs that read stored reports.
 
 use std::error::Error;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -145,16 +145,10 @@ impl Compare {
         if let Some(percent) = self.threshold {
             diff = diff.threshold(percent);
         }
-        let written = match self.markdown {
-            true => write!(out, "{}", diff.markdown()),
-            false => write!(out, "{diff}"),
-        };
-        // The verdict stands, however little of it was read.
-        written.or_else(|error| {
-            (error.kind() == ErrorKind::BrokenPipe)
-                .then_some(())
-                .ok_or(error)
-        })?;
+        match self.markdown {
+            true => write!(out, "{}", diff.markdown())?,
+            false => write!(out, "{diff}")?,
+        }
 
         // A gate that compared nothing must not pass.
         let is_idle = |event: &&String| Diff::of_events(&old, &new, &[event]).changes().is_empty();

@@ -135,12 +135,10 @@ fn region<'a>(region: Region<'a>, short: &'a str, columns: &[&Column]) -> Region
     let figures: Vec<_> = columns.iter().map(|c| region.figures(&c.asked)).collect();
     let spreads = figures.iter().map(|figures| {
         let spread = region.spread(figures.as_ref()?);
-        let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|share| spread.quantile(share));
-        let (low, high) = (
-            spread.distribution.first()?.0,
-            spread.distribution.last()?.0,
-        );
-        let bins = bins(&spread.distribution, low, high);
+        let [p50, p90, p99] = spread.quantiles([0.5, 0.9, 0.99]);
+        let (low, _) = spread.distribution().next()?;
+        let (high, _) = spread.distribution().next_back()?;
+        let bins = bins(spread.distribution(), low, high);
         Some(Spread([p50, p90, p99, spread.max], low, high, bins))
     });
     let slowest = region.slowest().take(SLOWEST_SHOWN).map(|call| {
@@ -167,17 +165,15 @@ fn region<'a>(region: Region<'a>, short: &'a str, columns: &[&Column]) -> Region
 
 /// A bin for each value from `low` to `high` if those are few; else bins that are equally wide in
 /// the logarithm of one more than the value.
-fn bins(distribution: &[(u64, u64)], low: u64, high: u64) -> Vec<u64> {
+fn bins(distribution: impl Iterator<Item = (u64, u64)>, low: u64, high: u64) -> Vec<u64> {
     let mut bins = vec![0; (high - low).min(BINS - 1) as usize + 1];
     if high - low < BINS {
-        distribution
-            .iter()
-            .for_each(|&(value, calls)| bins[(value - low) as usize] += calls);
+        distribution.for_each(|(value, calls)| bins[(value - low) as usize] += calls);
         return bins;
     }
     let step = ((high as f64 + 1.0) / (low as f64 + 1.0)).powf(1.0 / BINS as f64);
     let (mut at, mut edge) = (0, (low as f64 + 1.0) * step);
-    for &(value, calls) in distribution {
+    for (value, calls) in distribution {
         while value as f64 + 1.0 >= edge && at + 1 < bins.len() {
             (at, edge) = (at + 1, edge * step);
         }

@@ -1,13 +1,11 @@
 //! What the page shows of sampled profiles and contended cache lines.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Page;
+use crate::export::profile::Flame;
 use crate::text::escape;
-use crate::{CacheLine, CallStack, ContentionReport, Profile, ProfileRow, SampledEvent};
+use crate::{CacheLine, ContentionReport, Profile, ProfileRow, SampledEvent};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sampled<'a> {
@@ -32,6 +30,7 @@ impl<'a> Page<'a> {
 #[derive(Serialize)]
 pub(super) struct Data {
     events: Vec<Event>,
+    names: Vec<String>,
     contention: Option<Contention>,
 }
 
@@ -41,8 +40,8 @@ struct Event {
     lines: Vec<String>,
     /// The exclusive and inclusive shares, the samples, and the cells of the default keys.
     rows: Vec<(f64, Option<f64>, u64, Vec<String>)>,
-    /// A frame's name, its caller, and the count of the samples in or below it.
-    frames: Vec<(String, Option<usize>, u64)>,
+    /// The index of a frame's name, its depth, and the count of the stacks that end in it.
+    frames: Vec<(usize, usize, u64)>,
 }
 
 #[derive(Serialize)]
@@ -60,8 +59,10 @@ struct Line {
 
 impl Sampled<'_> {
     pub fn data(&self) -> Data {
+        let (events, names) = self.profile.map(events_and_names).unwrap_or_default();
         Data {
-            events: self.profile.map(events).unwrap_or_default(),
+            events,
+            names,
             contention: self.contention.map(|report| Contention {
                 text: report.to_string(),
                 lines: report.lines().iter().map(line).collect(),
@@ -70,64 +71,32 @@ impl Sampled<'_> {
     }
 }
 
-fn events(profile: &Profile) -> Vec<Event> {
-    let table = profile.table(Profile::DEFAULT_KEYS);
+fn events_and_names(profile: &Profile) -> (Vec<Event>, Vec<String>) {
+    let (table, flame) = (profile.table(Profile::DEFAULT_KEYS), Flame::new(profile));
     let rows = table.as_ref().map(|table| table.rows()).unwrap_or_default();
-    let mut flames: Vec<_> = profile.events().iter().map(|_| Flame::default()).collect();
-    profile
-        .stacks()
-        .for_each(|stack| flames[stack.event].add(&stack));
-
-    let event = |(index, (event, flame)): (usize, (&SampledEvent, Flame))| {
+    let event = |(index, event): (usize, &SampledEvent)| {
         let lines = event.header().into_iter().chain(profile.summary.gaps());
+        let rows = &rows[rows.partition_point(|row| row.event < index)..];
+        let frame = |(at, depth): (usize, _)| (flame.boxes[at].name, depth, flame.boxes[at].count);
         (!event.is_bookkeeping()).then(|| Event {
             name: escape(event.name()).into(),
             lines: lines.map(|line| escape(&line).into()).collect(),
             rows: rows
                 .iter()
-                .filter(|own| own.event == index)
+                .take_while(|own| own.event == index)
                 .map(row)
                 .collect(),
-            frames: flame.frames,
+            frames: flame.above(index).map(frame).collect(),
         })
     };
-    profile
-        .events()
-        .iter()
-        .zip(flames)
-        .enumerate()
-        .filter_map(event)
-        .collect()
+    let events = profile.events().iter().enumerate().filter_map(event);
+    let names = flame.names.iter().map(|name| escape(name).into());
+    (events.collect(), names.collect())
 }
 
 fn row(row: &ProfileRow) -> (f64, Option<f64>, u64, Vec<String>) {
     let cells = row.cells.iter().map(|cell| escape(cell).into());
     (row.exclusive, row.inclusive, row.samples, cells.collect())
-}
-
-#[derive(Default)]
-struct Flame {
-    frames: Vec<(String, Option<usize>, u64)>,
-    places: FxHashMap<(Option<usize>, Arc<str>), usize>,
-}
-
-impl Flame {
-    fn add(&mut self, stack: &CallStack) {
-        let above = [Some(&*stack.comm), stack.cut.then_some(CallStack::CUT)];
-        let above = above.into_iter().flatten().map(Arc::from);
-        let mut caller = None;
-        for name in above.chain(stack.frames.iter().map(|frame| frame.label())) {
-            let at = *self
-                .places
-                .entry((caller, name))
-                .or_insert_with_key(|(_, name)| {
-                    self.frames.push((escape(name).into(), caller, 0));
-                    self.frames.len() - 1
-                });
-            self.frames[at].2 = self.frames[at].2.saturating_add(stack.count);
-            caller = Some(at);
-        }
-    }
 }
 
 fn line(line: &CacheLine) -> Line {

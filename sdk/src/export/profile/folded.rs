@@ -1,9 +1,9 @@
 //! Folded stacks: `thread;outer;inner weight`, one a line.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::{CallStack, Profile, text};
+use super::Flame;
+use crate::{Profile, text};
 
 pub(super) fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     let names_events = profile
@@ -19,27 +19,31 @@ pub(super) fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
             == u128::from(event.count()) * u128::from(entry.samples)
     });
 
-    let mut lines = BTreeMap::<String, u64>::new();
-    for stack in profile.stacks() {
-        let event = names_events.then(|| profile.events()[stack.event].name());
-        let roots = event
-            .into_iter()
-            .chain([stack.comm.as_str()])
-            .chain(stack.cut.then_some(CallStack::CUT));
-        let names: Vec<_> = roots
-            .map(clean)
-            .chain(stack.frames.iter().map(|frame| clean(&frame.label())))
-            .collect();
-        let weight = lines.entry(names.join(";")).or_default();
-        *weight = weight.saturating_add(if counts_samples {
-            stack.samples
-        } else {
-            stack.count
-        });
+    let flame = Flame::new(profile);
+    let names: Vec<_> = flame.names.iter().map(|name| clean(name) + ";").collect();
+    for event in 0..profile.events().len() {
+        let mut stack = String::new();
+        if names_events {
+            stack += &names[flame.boxes[event].name];
+        }
+        // How long the stack is at each depth.
+        let mut lengths = vec![stack.len()];
+        for (at, depth) in flame.above(event) {
+            let own = &flame.boxes[at];
+            lengths.truncate(depth + 1);
+            stack.truncate(lengths[depth]);
+            stack += &names[own.name];
+            lengths.push(stack.len());
+            if own.samples > 0 {
+                let weight = if counts_samples {
+                    own.samples
+                } else {
+                    own.count
+                };
+                writeln!(out, "{} {weight}", &stack[..stack.len() - 1])?;
+            }
+        }
     }
-    lines
-        .iter()
-        .try_for_each(|(stack, weight)| writeln!(out, "{stack} {weight}"))?;
     // The format has no comments, and a stack of no weight changes no total. The bracket keeps
     // a number at the end from being read as a second weight.
     missed(profile).try_for_each(|line| writeln!(out, "[{}] 0", clean(&line)))

@@ -1,6 +1,7 @@
 //! A profile as a file.
 
 mod csv;
+mod flame;
 mod folded;
 mod perf_data;
 mod pprof;
@@ -11,6 +12,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+pub(super) use self::flame::Flame;
 use super::write_atomically;
 use crate::{Error, Profile, Result};
 

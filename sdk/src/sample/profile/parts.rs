@@ -83,6 +83,11 @@ impl Frame {
         binary.symbol(address)
     }
 
+    /// The same for all frames in one mapping.
+    pub fn mapping_id(&self) -> Option<*const Mapping> {
+        self.mapping.as_ref().map(Arc::as_ptr)
+    }
+
     pub fn dso(&self) -> Cow<'_, str> {
         self.mapping
             .as_ref()

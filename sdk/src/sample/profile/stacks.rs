@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Frame, Profile, Same};
 use crate::sample::symbols::SourceFrame;
@@ -143,30 +143,21 @@ pub(crate) fn resolve(frames: &[Frame]) -> Vec<Vec<StackFrame>> {
         }
     }
 
-    let mut texts = FxHashSet::<Arc<str>>::default();
-    let mut share = |text: &str| match texts.get(text) {
-        Some(shared) => Arc::clone(shared),
-        None => {
-            let shared = Arc::from(text);
-            texts.insert(Arc::clone(&shared));
-            shared
-        }
-    };
+    let (mut symbols, mut dsos) = (FxHashMap::default(), FxHashMap::default());
     let resolve = |(frame, mut sources): (&Frame, Vec<SourceFrame>)| {
         if sources.is_empty() {
             sources.push(SourceFrame::default());
         }
-        let symbol = frame.symbol().map(|symbol| symbol.name());
+        let symbol: Option<&Arc<str>> = frame.symbol().map(|symbol| {
+            &*(symbols.entry(symbol.id())).or_insert_with(|| Arc::from(symbol.name()))
+        });
+        let dso: &Arc<str> = (dsos.entry(frame.mapping_id())).or_insert_with(|| frame.dso().into());
         let describe = |source: SourceFrame| StackFrame {
-            function: source
-                .inlined
-                .as_deref()
-                .or(symbol.as_deref())
-                .map(&mut share),
             inlined: source.inlined.is_some(),
-            file: source.file.as_deref().map(&mut share),
+            function: source.inlined.or_else(|| symbol.cloned()),
+            file: source.file,
             line: source.line,
-            dso: share(&frame.dso()),
+            dso: Arc::clone(dso),
             address: frame.pc.address,
         };
         sources.into_iter().map(describe).collect()

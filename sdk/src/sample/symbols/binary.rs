@@ -1,7 +1,7 @@
 //! One program, library or kernel. Each part is read when it is first needed.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use super::elf::{Image, Location, OWN_PROGRAM, Stamp};
 use super::table::{Binding, Extent, Symbol, SymbolTable};
@@ -46,6 +46,7 @@ pub(crate) struct Binary {
     debug_image: OnceLock<Option<Image>>,
     symbols: OnceLock<Symbols>,
     unwind_table: OnceLock<Option<UnwindTable>>,
+    preserved: Once,
 }
 
 impl Binary {
@@ -56,6 +57,7 @@ impl Binary {
             debug_image: OnceLock::new(),
             symbols: OnceLock::new(),
             unwind_table: OnceLock::new(),
+            preserved: Once::new(),
         }
     }
 
@@ -131,12 +133,14 @@ impl Binary {
 
     /// Reads now what could not be read once a mapped library is unloaded and deleted.
     pub fn preserve(&self) {
-        if let Origin::Mapped(_, stamp) = &self.origin
-            && self.image().is_some()
-            && Stamp::of(OWN_PROGRAM.as_ref()) != Some(*stamp)
-        {
-            self.symbols();
-        }
+        self.preserved.call_once(|| {
+            if let Origin::Mapped(_, stamp) = &self.origin
+                && self.image().is_some()
+                && Stamp::of(OWN_PROGRAM.as_ref()) != Some(*stamp)
+            {
+                self.symbols();
+            }
+        });
     }
 
     /// The address of the symbol that a kernel's mapping is named after.

@@ -7,12 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use framehop::ExplicitModuleSectionInfo;
-use object::read::elf::{
-    ElfFile, FileHeader, ProgramHeader, Rela, SectionHeader, Sym, SymbolTable as ElfSymbols,
-};
-use object::{Architecture, Object, ObjectSection, ReadCache, ReadRef, elf};
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
+use object::{Object, ObjectSection, ReadCache, ReadRef, elf};
 
-use super::table::{Binding, Extent, SymbolTable};
+use super::elf_symbols::add_symbols;
+use super::table::SymbolTable;
 
 /// Names the running program even after it is deleted or replaced.
 pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
@@ -204,7 +203,7 @@ impl Image {
     }
 }
 
-fn span(start: impl Into<u64>, size: impl Into<u64>) -> Range<u64> {
+pub(super) fn span(start: impl Into<u64>, size: impl Into<u64>) -> Range<u64> {
     let start = start.into();
     start..start.saturating_add(size.into())
 }
@@ -220,98 +219,4 @@ fn segments<'a, Elf: FileHeader, R: ReadRef<'a>>(file: &ElfFile<'a, Elf, R>) -> 
             executable: header.p_flags(endian).contains(elf::PF_X),
         })
         .collect()
-}
-
-/// Reads a symbol table's strings at once, where `object` would make a system call for each.
-fn names<'a, Elf: FileHeader, R: ReadRef<'a>>(
-    file: &ElfFile<'a, Elf, R>,
-    symbols: &ElfSymbols<'a, Elf, R>,
-) -> impl Fn(&Elf::Sym) -> Option<&'a [u8]> + use<'a, Elf, R> {
-    let endian = file.endian();
-    let section = file.elf_section_table().section(symbols.string_section());
-    let strings = section
-        .and_then(|section| section.data(endian, file.data()))
-        .unwrap_or_default();
-    move |symbol| {
-        let rest = strings.get(symbol.st_name(endian) as usize..)?;
-        let name =
-            std::ffi::CStr::from_bytes_until_nul(&rest[..rest.len().min(SymbolTable::MAX_NAME)]);
-        Some(name.ok()?.to_bytes()).filter(|name| !name.is_empty())
-    }
-}
-
-fn add_symbols<'a, Elf: FileHeader, R: ReadRef<'a>>(
-    file: &ElfFile<'a, Elf, R>,
-    table: &mut SymbolTable,
-) -> Option<()> {
-    let endian = file.endian();
-    for symbols in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
-        let name_of = names(file, symbols);
-        for (index, symbol) in symbols.enumerate() {
-            let section = symbols.symbol_section(endian, symbol, index).ok().flatten();
-            let section = section.and_then(|index| file.elf_section_table().section(index).ok());
-            let (Some(section), Some(name)) = (section, name_of(symbol)) else {
-                continue;
-            };
-            let flags = section.sh_flags(endian);
-            let wanted = match symbol.st_type() {
-                elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => {
-                    flags.contains(elf::SHF_ALLOC)
-                }
-                // A label in assembly, but not one of Arm's `$x` markers.
-                elf::STT_NOTYPE => flags.contains(elf::SHF_EXECINSTR) && !name.starts_with(b"$"),
-                _ => false,
-            };
-            let extent = match symbol.st_size(endian).into() {
-                0 => Extent::AtMost(span(section.sh_addr(endian), section.sh_size(endian)).end),
-                size => Extent::Size(size),
-            };
-            let binding = match symbol.st_bind() {
-                elf::STB_GLOBAL => Binding::Global,
-                elf::STB_WEAK => Binding::Weak,
-                _ => Binding::Local,
-            };
-            if wanted {
-                table.add(name, symbol.st_value(endian).into(), extent, binding);
-            }
-        }
-    }
-    add_plt_symbols(file, table)
-}
-
-/// Names each stub of the procedure linkage table after the function that it jumps to.
-fn add_plt_symbols<'a, Elf: FileHeader, R: ReadRef<'a>>(
-    file: &ElfFile<'a, Elf, R>,
-    table: &mut SymbolTable,
-) -> Option<()> {
-    const STUB_SIZE: u64 = 16;
-    let endian = file.endian();
-    let section = |name| file.section_by_name(name);
-    let (stubs, header_size) = match (file.architecture(), section(".plt.sec")) {
-        (Architecture::X86_64, Some(stubs)) => (stubs, 0),
-        (Architecture::X86_64, None) => (section(".plt")?, 16),
-        (Architecture::Aarch64, _) => (section(".plt")?, 32),
-        _ => return None,
-    };
-    let (relocations, _) = section(".rela.plt")?
-        .elf_section_header()
-        .rela(endian, file.data())
-        .ok()??;
-    // Stubs are in the order of their slots, and relocations need not be.
-    let mut relocations: Vec<_> = relocations.iter().collect();
-    relocations.sort_by_key(|relocation| relocation.r_offset(endian).into());
-    let symbols = file.elf_dynamic_symbol_table();
-    let name_of = names(file, symbols);
-    let starts = span(stubs.address(), stubs.size())
-        .skip(header_size)
-        .step_by(STUB_SIZE as usize);
-    for (relocation, start) in relocations.into_iter().zip(starts) {
-        let symbol = relocation
-            .symbol(endian, false)
-            .and_then(|index| symbols.symbol(index).ok());
-        // A stub whose target is chosen at run time has no symbol.
-        let name = [symbol.and_then(&name_of).unwrap_or_default(), b"@plt"].concat();
-        table.add(&name, start, Extent::Size(STUB_SIZE), Binding::Global);
-    }
-    Some(())
 }

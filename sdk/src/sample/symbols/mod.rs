@@ -3,6 +3,7 @@
 mod binary;
 mod debug_file;
 mod elf;
+mod elf_symbols;
 mod lines;
 mod listings;
 mod table;

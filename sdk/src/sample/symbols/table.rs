@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::ffi::CStr;
+
+/// No real name is this long, and the cap keeps a corrupt string table from multiplying.
+const MAX_NAME: usize = 8192;
 
 /// How widely a symbol is visible, least preferred first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,19 +15,51 @@ pub(super) enum Binding {
     Global,
 }
 
-/// A function or a variable.
+/// A function or a variable, which may have several names.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Symbol<'a> {
     pub start: u64,
-    mangled: &'a [u8],
+    aliases: &'a [Entry],
+    table: &'a SymbolTable,
 }
 
 impl<'a> Symbol<'a> {
-    /// The name as perf prints it: with no hash for Rust and no parameters for C++.
-    pub fn name(&self) -> Cow<'a, str> {
-        let name = String::from_utf8_lossy(self.mangled);
-        demangle(&name).map_or(name, Cow::Owned)
+    /// No other symbol that is in memory has the same.
+    pub fn id(&self) -> usize {
+        self.aliases.as_ptr().addr()
     }
+
+    /// The name that perf shows: with no hash for Rust and no parameters for C++. Demangling is
+    /// slow, so callers with many addresses ask once for each [`id`](Self::id).
+    pub fn name(&self) -> Cow<'a, str> {
+        let merit = |entry: &Entry| {
+            let name = self.table.names[entry.name..].iter();
+            let underscores = name
+                .take_while(|&&byte| byte == b'_')
+                .take(MAX_NAME)
+                .count();
+            (entry.end > entry.start, entry.binding, Reverse(underscores))
+        };
+        let best = self.aliases.iter().map(merit).max();
+        let equals = self
+            .aliases
+            .iter()
+            .filter(|entry| Some(merit(entry)) == best);
+        let names = equals.map(|entry| {
+            let name = String::from_utf8_lossy(name_at(&self.table.names, entry.name));
+            demangle(&name).map_or(name, Cow::Owned)
+        });
+        names
+            .min_by_key(|name| Reverse(name.len()))
+            .unwrap_or_default()
+    }
+}
+
+/// The name that starts at `offset` of a string table.
+pub(super) fn name_at(names: &[u8], offset: usize) -> &[u8] {
+    let rest = names.get(offset..).unwrap_or_default();
+    let rest = &rest[..rest.len().min(MAX_NAME)];
+    CStr::from_bytes_until_nul(rest).map_or(rest, CStr::to_bytes)
 }
 
 pub(super) fn demangle(name: &str) -> Option<String> {
@@ -52,16 +88,10 @@ pub(super) fn demangle(name: &str) -> Option<String> {
 struct Entry {
     start: u64,
     end: u64,
-    name_start: usize,
-    name_length: u32,
+    /// An offset in the table's names.
+    name: usize,
     sized: bool,
     binding: Binding,
-}
-
-impl Entry {
-    fn name<'a>(&self, names: &'a [u8]) -> &'a [u8] {
-        &names[self.name_start..][..self.name_length as usize]
-    }
 }
 
 /// How far a symbol reaches.
@@ -72,19 +102,33 @@ pub(super) enum Extent {
     AtMost(u64),
 }
 
+/// A large program has a million symbols, and a profile shows few. So no name is looked at, and no
+/// alias chosen, until it is asked for.
 #[derive(Debug, Default)]
 pub(super) struct SymbolTable {
     entries: Vec<Entry>,
+    /// Each ends in a NUL.
     names: Vec<u8>,
 }
 
 impl SymbolTable {
-    /// No real name is this long, and the cap keeps a corrupt string table from multiplying.
-    pub const MAX_NAME: usize = 8192;
+    /// Keeps a name, or a whole string table, and gives its offset.
+    pub fn keep_names(&mut self, names: &[u8]) -> usize {
+        let offset = self.names.len();
+        self.names.reserve(names.len() + 1);
+        self.names.extend_from_slice(names);
+        self.names.push(0);
+        offset
+    }
 
     /// Adds a symbol. Call [`Self::sorted`] after the last.
     pub fn add(&mut self, name: &[u8], start: u64, extent: Extent, binding: Binding) {
-        let name = &name[..name.len().min(Self::MAX_NAME)];
+        let name = self.keep_names(name);
+        self.add_kept(name, start, extent, binding);
+    }
+
+    /// The same for a `name` that is an offset in what was [kept](Self::keep_names).
+    pub fn add_kept(&mut self, name: usize, start: u64, extent: Extent, binding: Binding) {
         let (end, sized) = match extent {
             Extent::Size(size) => (start.saturating_add(size), true),
             Extent::AtMost(end) => (end, false),
@@ -92,15 +136,13 @@ impl SymbolTable {
         self.entries.push(Entry {
             start,
             end,
-            name_start: self.names.len(),
-            name_length: name.len() as u32,
+            name,
             sized,
             binding,
         });
-        self.names.extend_from_slice(name);
     }
 
-    /// Makes the table searchable. Of several names for one address it keeps the one that perf shows.
+    /// Makes the table searchable.
     pub fn sorted(mut self) -> Self {
         self.entries.sort_by_key(|entry| entry.start);
         for next in 1..self.entries.len() {
@@ -110,26 +152,6 @@ impl SymbolTable {
                 entry.end = entry.end.min(next_start);
             }
         }
-        let merit = |entry: &Entry| {
-            let name = entry.name(&self.names);
-            let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
-            let length = str::from_utf8(name)
-                .ok()
-                .and_then(demangle)
-                .map_or(name.len(), |name| name.len());
-            (
-                entry.end > entry.start,
-                entry.binding,
-                Reverse(underscores),
-                length,
-            )
-        };
-        self.entries.dedup_by(|alias, kept| {
-            if alias.start == kept.start && merit(alias) > merit(kept) {
-                *kept = *alias;
-            }
-            alias.start == kept.start
-        });
         self.entries.shrink_to_fit();
         self.names.shrink_to_fit();
         self
@@ -139,14 +161,37 @@ impl SymbolTable {
         /// Hand-written assembly puts a few sized labels inside a function.
         const MAX_NESTED: usize = 4;
         let after = self.entries.partition_point(|entry| entry.start <= address);
-        let entry = self.entries[..after]
-            .iter()
-            .rev()
-            .take(MAX_NESTED)
-            .find(|entry| address < entry.end)?;
+        let symbols = self.entries[..after].chunk_by(|a, b| a.start == b.start);
+        let mut nearest = symbols.rev().take(MAX_NESTED);
+        let aliases = nearest.find(|aliases| aliases.iter().any(|alias| address < alias.end))?;
         Some(Symbol {
-            start: entry.start,
-            mangled: entry.name(&self.names),
+            start: aliases[0].start,
+            aliases,
+            table: self,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_aliases_the_most_public_and_then_the_longest_is_shown() {
+        let mut table = SymbolTable::default();
+        for (name, start, size, binding) in [
+            ("a_weak_and_long_name", 16, 64, Binding::Weak),
+            ("__internal_name", 16, 64, Binding::Global),
+            ("short", 16, 64, Binding::Global),
+            ("longer", 16, 64, Binding::Global),
+            ("latter", 16, 64, Binding::Global),
+            ("_ZN5inner5label17h0123456789abcdefE", 32, 8, Binding::Local),
+        ] {
+            table.add(name.as_bytes(), start, Extent::Size(size), binding);
+        }
+        let table = table.sorted();
+        let name = |address| table.find(address).map_or("".into(), |it| it.name());
+        let expected = ["", "longer", "inner::label", "longer", ""];
+        assert_eq!([15, 16, 39, 40, 80].map(name), expected);
     }
 }

@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::ProfileRow;
 use super::keys::{SortKey, Source};
 use crate::sample::profile::{Context, Profile, intern};
 
 /// Numbers equal items alike, and returns each item's number and the distinct items.
-fn classify<T: std::hash::Hash + Eq>(items: impl Iterator<Item = T>) -> (Vec<u32>, Vec<T>) {
+pub(super) fn classify<T: std::hash::Hash + Eq>(
+    items: impl Iterator<Item = T>,
+) -> (Vec<u32>, Vec<T>) {
     let mut ids = FxHashMap::default();
     let classes = items.map(|item| {
         let next = ids.len() as u32;
@@ -44,7 +47,7 @@ pub(super) fn rows(profile: &Profile, keys: &[&SortKey], inclusive: bool) -> Vec
             .iter()
             .map(|context| (context.event, cells(context, keys))),
     );
-    let columns: Vec<Vec<String>> = keys
+    let columns: Vec<_> = keys
         .iter()
         .filter_map(|key| match key.source {
             Source::Frames(cells) => Some(cells(profile)),
@@ -52,10 +55,7 @@ pub(super) fn rows(profile: &Profile, keys: &[&SortKey], inclusive: bool) -> Vec
         })
         .collect();
     let frame_row = |frame: usize| {
-        columns
-            .iter()
-            .map(|column| column[frame].as_str())
-            .collect::<Vec<_>>()
+        SmallVec::<[u32; 4]>::from_iter(columns.iter().map(|column| column.classes[frame]))
     };
     let (frame_classes, frame_cells) = classify((0..profile.frames.len()).map(frame_row));
 
@@ -86,7 +86,8 @@ pub(super) fn rows(profile: &Profile, keys: &[&SortKey], inclusive: bool) -> Vec
     let finish = |row: Totals| {
         let (event, of_context) = &context_cells[row.classes.0 as usize];
         let mut of_context = of_context.iter().map(|cell| &**cell);
-        let mut of_frame = frame_cells[row.classes.1 as usize].iter().copied();
+        let of_frame = frame_cells[row.classes.1 as usize].iter().zip(&columns);
+        let mut of_frame = of_frame.map(|(&class, column)| &*column.cells[class as usize]);
         let cell = |key: &&SortKey| match key.source {
             Source::Frames(_) => of_frame.next(),
             _ => of_context.next(),

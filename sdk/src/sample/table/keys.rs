@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::data_keys::DATA_KEYS;
-use crate::sample::machine::Backing;
-use crate::sample::profile::{Context, Frame, Profile};
+use super::frame_keys::{Column, dsos, source_lines, symbols};
+use crate::sample::profile::{Context, Profile};
 use crate::text::{self, Align};
 use crate::{Error, Result};
 
@@ -21,7 +19,7 @@ pub(super) enum Source {
     /// Something known only of the sampled instruction, so that its callers get no rows.
     Instruction(fn(&Context) -> Cow<'_, str>),
     /// A cell for each of the profile's frames.
-    Frames(fn(&Profile) -> Vec<String>),
+    Frames(fn(&Profile) -> Column),
 }
 
 #[derive(Debug)]
@@ -141,73 +139,4 @@ pub(super) fn page_size(bytes: Option<u64>) -> Cow<'static, str> {
             ["B", "K", "M", "G"][unit as usize]
         )
     }))
-}
-
-fn dsos(profile: &Profile) -> Vec<String> {
-    profile
-        .frames
-        .iter()
-        .map(|frame| frame.dso().into_owned())
-        .collect()
-}
-
-fn symbols(profile: &Profile) -> Vec<String> {
-    let cells = profile.frames.iter().map(|frame| {
-        let level = frame.pc.mode.letter();
-        match frame.symbol() {
-            Some(symbol) => format!("[{level}] {}", symbol.name()),
-            None if frame.pc.address == 0 => format!("[{level}] [unknown]"),
-            None => format!("[{level}] {:#018x}", frame.offset()),
-        }
-    });
-    cells.collect()
-}
-
-/// `file:line`, with as many of the file's folders as it takes to tell it from its namesakes.
-fn source_lines(profile: &Profile) -> Vec<String> {
-    fn endings(path: &str) -> impl Iterator<Item = &str> {
-        path.rmatch_indices('/')
-            .map(|(slash, _)| &path[slash + 1..])
-            .chain([path])
-    }
-    let places = || {
-        let innermost = profile
-            .resolved_frames()
-            .iter()
-            .map(|functions| functions.first());
-        innermost.map(|frame| frame.and_then(|frame| frame.file.as_deref().zip(frame.line)))
-    };
-    let files: FxHashSet<&str> = places().flatten().map(|(file, _)| file).collect();
-    let mut uses = FxHashMap::<&str, usize>::default();
-    files
-        .into_iter()
-        .flat_map(endings)
-        .for_each(|ending| *uses.entry(ending).or_default() += 1);
-    let cell = |(file, line)| {
-        format!(
-            "{}:{line}",
-            endings(file)
-                .find(|ending| uses[ending] == 1)
-                .unwrap_or(file)
-        )
-    };
-    places()
-        .zip(&profile.frames)
-        .map(|(place, frame)| place.map_or_else(|| place_in_code(frame), cell))
-        .collect()
-}
-
-/// As in perf, code with no line is `symbol+bytes` or else `object[address]`.
-fn place_in_code(frame: &Frame) -> String {
-    let located = frame.locate().map(|(_, address)| address);
-    match (frame.symbol().zip(located), &frame.mapping) {
-        (Some((symbol, address)), _) => {
-            format!("{}+{}", symbol.name(), address.wrapping_sub(symbol.start))
-        }
-        (None, Some(mapping)) => {
-            let address = located.filter(|_| mapping.backing == Backing::File);
-            format!("{}[{:x}]", mapping.dso(), address.unwrap_or(frame.offset()))
-        }
-        (None, None) => ABSENT.into(),
-    }
 }

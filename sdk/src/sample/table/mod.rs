@@ -1,6 +1,7 @@
 //! A profile's samples grouped by sort keys, as in `perf report`.
 
 mod data_keys;
+mod frame_keys;
 mod group;
 mod keys;
 
@@ -165,12 +166,7 @@ impl ProfileTable {
                 row.inclusive.map(percent),
                 self.shows_latency().then(latency),
             ];
-            table.row(
-                numbers
-                    .into_iter()
-                    .flatten()
-                    .chain(row.cells.iter().cloned()),
-            );
+            table.row(numbers.iter().flatten().chain(&row.cells));
         }
         table
     }

@@ -19,11 +19,14 @@ function regionFrames() {
 }
 
 function sampledFrames(event) {
-  const [frames, roots] = [[], []];
-  for (const [name, caller, weight] of event.frames) {
-    const text = () => `${show(weight)} ${event.name}`;
-    frames.push({ name, label: name, weight, text, parent: frames[caller], children: [] });
-    (frames[caller]?.children ?? roots).push(frames.at(-1));
+  const frames = event.frames.map(([at, depth, weight]) => {
+    const name = sampled.names[at];
+    return { name, label: name, depth, weight, children: [] };
+  });
+  const roots = nest(frames);
+  for (const frame of frames.toReversed()) {
+    if (frame.parent) frame.parent.weight += frame.weight;
+    frame.text = () => `${show(frame.weight)} ${event.name}`;
   }
   return roots;
 }
