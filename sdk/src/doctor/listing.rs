@@ -6,8 +6,9 @@ use super::without_subject;
 use crate::text::{self, Align, Table};
 use crate::{Error, Group, KnownEvent, Machine, Result, Value};
 
-/// Closing a tracepoint waits for the kernel, often for tens of milliseconds.
-const MOST_TRACEPOINTS_TRIED: usize = 32;
+/// Closing a tracepoint waits for the kernel, often for tens of milliseconds, so of more than
+/// these only the first is tried.
+const FEW_TRACEPOINTS: usize = 4;
 
 /// Events that this machine knows. It prints as `perfscope list` does.
 ///
@@ -48,7 +49,7 @@ pub struct ListedEvent {
 
 /// Tries each event that [`Machine::known_events`] gives for `filter`.
 ///
-/// The empty filter leaves tracepoints out, and a filter tries only the first 32 that it matches.
+/// The empty filter leaves tracepoints out, and of more than four only the first is tried.
 ///
 /// # Errors
 ///
@@ -65,18 +66,25 @@ pub struct ListedEvent {
 pub fn list_events(filter: &str) -> Result<Listing> {
     let machine = Machine::host();
     let is_unfiltered = filter.trim().is_empty();
-    let (mut events, mut tracepoints) = (Vec::new(), 0);
-    for known in machine.known_events(filter)? {
-        let is_tracepoint = known.category == "tracepoint";
-        tracepoints += usize::from(is_tracepoint);
-        if !(is_tracepoint && is_unfiltered) {
-            let is_tried = !is_tracepoint || tracepoints <= MOST_TRACEPOINTS_TRIED;
-            events.push(ListedEvent {
-                opened: is_tried.then(|| open(&known.name)),
-                known,
-            });
-        }
-    }
+    let (tracepoints, others): (Vec<_>, Vec<_>) = machine
+        .known_events(filter)?
+        .into_iter()
+        .partition(|known| known.category == "tracepoint");
+    let left_out = if is_unfiltered { tracepoints.len() } else { 0 };
+    let tried = match tracepoints.len() {
+        few @ ..=FEW_TRACEPOINTS => others.len() + few,
+        _ => others.len() + 1,
+    };
+    let listed = others
+        .into_iter()
+        .chain(tracepoints.into_iter().skip(left_out));
+    let events: Vec<_> = listed
+        .enumerate()
+        .map(|(index, known)| ListedEvent {
+            opened: (index < tried).then(|| open(&known.name)),
+            known,
+        })
+        .collect();
     let mut gaps = Vec::new();
     if is_unfiltered || events.is_empty() {
         gaps.extend(machine.check_tracefs().err());
@@ -84,7 +92,7 @@ pub fn list_events(filter: &str) -> Result<Listing> {
     }
     Ok(Listing {
         events,
-        tracepoints: if is_unfiltered { tracepoints } else { 0 },
+        tracepoints: left_out,
         gaps,
     })
 }
