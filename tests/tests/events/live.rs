@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
 use perfscope::{Counters, ErrorKind, Event, Events, Finding, Value};
+use perfscope_tests::{allowed_cpus, move_to_cpu, skip_unless, touch};
 
-use crate::work::{allowed_cpus, move_to, no_other_spawn, open_or_skip, touch_new_pages};
+use crate::support::{no_other_spawn, open_or_skip};
 
 fn can_watch() -> bool {
     open_or_skip("mem:0x1000:w:u").is_some()
@@ -89,16 +90,16 @@ fn each_bad_breakpoint_has_its_own_message() {
 /// An event on each of two CPUs is opened and added up just as one on each of two kinds of core.
 #[test]
 fn the_parts_of_an_event_add_up_unscaled() {
-    let [first, second, ..] = allowed_cpus()[..] else {
-        return eprintln!("skipped: needs two CPUs");
-    };
+    let cpus = allowed_cpus();
+    skip_unless!(cpus.len() >= 2, "needs two CPUs");
+    let (first, second) = (cpus[0], cpus[1]);
     let test = move || {
         let list =
             format!("faults/cpu={first},cpu={second},name=both/u,faults/cpu={first},name=one/u");
         let work = |pages: [usize; 2]| {
             for (cpu, pages) in [(second, pages[1]), (first, pages[0])] {
-                move_to(cpu);
-                touch_new_pages(pages);
+                move_to_cpu(cpu);
+                touch(pages);
             }
         };
         let Some(group) = open_or_skip(&list) else {
@@ -135,9 +136,9 @@ fn the_parts_of_an_event_add_up_unscaled() {
 /// So is top-down on a hybrid CPU, when the thread also runs on cores that lack it.
 #[test]
 fn a_ratio_of_events_on_one_cpu_is_an_estimate() {
-    let [first, second, ..] = allowed_cpus()[..] else {
-        return eprintln!("skipped: needs two CPUs");
-    };
+    let cpus = allowed_cpus();
+    skip_unless!(cpus.len() >= 2, "needs two CPUs");
+    let (first, second) = (cpus[0], cpus[1]);
     let test = move || {
         let list = format!(
             "ratio(same,minor-faults/cpu={first}/,faults/cpu={first}/):u,\
@@ -149,8 +150,8 @@ fn a_ratio_of_events_on_one_cpu_is_an_estimate() {
         let measure = |_| {
             group.restart();
             for cpu in [first, second] {
-                move_to(cpu);
-                touch_new_pages(4000);
+                move_to_cpu(cpu);
+                touch(4000);
             }
             group.read().metrics(&list.parse().unwrap())
         };
@@ -171,7 +172,7 @@ fn a_users_ratio_is_worked_out_from_real_counts() {
     let Some(group) = open_or_skip(list) else {
         return;
     };
-    touch_new_pages(1000);
+    touch(1000);
     let derived = group.read().metrics(&list.parse().unwrap());
     assert_eq!(derived[0].name(), "minor share");
     assert!((derived[0].value() - 1.0).abs() < 0.02, "{derived:?}");
@@ -198,6 +199,19 @@ fn the_listing_says_what_opens() {
     if std::env::var_os("PERFSCOPE_TABLES").is_none() {
         assert!(empty.contains("Not listed: vendor events"), "{empty}");
     }
+}
+
+#[test]
+fn of_many_tracepoints_only_the_first_is_tried() {
+    let tried = |filter| -> Vec<_> {
+        let listing = perfscope::list_events(filter).unwrap();
+        let events = listing.events().iter();
+        events.map(|event| event.opened.is_some()).collect()
+    };
+    let many = tried("syscalls:*");
+    skip_unless!(!many.is_empty(), "needs to read tracefs");
+    assert!(many[0] && !many[1..].contains(&true));
+    assert_eq!(tried("syscalls:*_getppid"), [true, true]);
 }
 
 #[test]

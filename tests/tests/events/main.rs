@@ -9,9 +9,9 @@ mod machines;
 mod metrics;
 mod pmu;
 mod round_trip;
+mod support;
 mod timers;
 mod tools;
-mod work;
 
 use perf_event_open_sys::bindings::perf_event_attr;
 

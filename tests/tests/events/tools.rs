@@ -5,8 +5,9 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use perfscope::{Counters, Events};
+use perfscope_tests::touch;
 
-use crate::work::{no_other_spawn, open_or_skip, touch_new_pages};
+use crate::support::{no_other_spawn, open_or_skip};
 
 fn assert_same_as_perf(spec: &str, work: impl Fn(), expected: u64) {
     let _alone = no_other_spawn();
@@ -68,7 +69,7 @@ fn assert_same_as_perf(spec: &str, work: impl Fn(), expected: u64) {
 #[test]
 #[ignore = "needs perf"]
 fn faults() {
-    assert_same_as_perf("page-faults:u", || touch_new_pages(500), 500);
+    assert_same_as_perf("page-faults:u", || touch(500), 500);
 }
 
 #[test]

@@ -1,0 +1,23 @@
+//! What the tests that open events share.
+
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use perfscope::{Events, Group};
+
+/// Until it calls `exec`, a new process shares our descriptors, and so keeps the slot of a
+/// breakpoint that we close. Tests that start one, and tests that need slots back, hold this.
+pub fn no_other_spawn() -> MutexGuard<'static, ()> {
+    static SPAWNING: Mutex<()> = Mutex::new(());
+    SPAWNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Opens `list`, or says why the test is skipped.
+pub fn open_or_skip(list: &str) -> Option<Group> {
+    let group = list
+        .parse::<Events>()
+        .and_then(|events| Group::open(&events));
+    // Past the harness's capture, which `eprintln!` is not.
+    let skip = |why: &_| _ = writeln!(io::stderr(), "skipped: {why}");
+    group.inspect_err(skip).ok()
+}
