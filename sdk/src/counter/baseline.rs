@@ -48,6 +48,8 @@ struct Ring {
 #[derive(Clone, Copy, Default)]
 struct KernelTotals {
     wall: u64,
+    /// The same moment by the clock that keeps pace with `cpu`.
+    raw: u64,
     cpu: u64,
     faults: u64,
     switches: u64,
@@ -98,10 +100,14 @@ impl Baseline {
     /// The time, if nothing has happened since the last call. Otherwise [`catch_up`](Self::catch_up).
     #[inline(always)]
     pub fn now(&self) -> Option<u64> {
-        let ring = self.ring.as_ref()?;
-        // The clock comes first: a switch between the two then shows in the head.
-        let now = self.clock.timer_nanos();
-        (ring.page.ring_head() == ring.quiet_head).then(|| now.wrapping_sub(self.paused))
+        if let Some(ring) = &self.ring {
+            // The clock comes first: a switch between the two then shows in the head.
+            let now = self.clock.timer_nanos();
+            if ring.page.ring_head() == ring.quiet_head {
+                return Some(now.wrapping_sub(self.paused));
+            }
+        }
+        None
     }
 
     /// The time, whatever has happened.
@@ -128,8 +134,8 @@ impl Baseline {
     }
 
     fn follow_ring(&mut self) -> (u64, u64) {
-        /// Only a debugger's single steps disturb every try.
-        const TRIES: u32 = 8;
+        /// Only a tracer disturbs every try, by stopping the thread at each step or system call.
+        const TRIES: u32 = 3;
         let Some(ring) = &mut self.ring else {
             return (self.clock.now(), 0);
         };
@@ -143,17 +149,17 @@ impl Baseline {
             );
             let mut words = [0; 3];
             let asked = (sequence != ring.sequence).then(|| {
-                let wall = sys::raw_nanos();
+                let raw = sys::raw_nanos();
                 self.is_sound &= ring.descriptor.read(&mut words).is_ok();
-                (wall, self.clock.now().saturating_sub(now))
+                (raw, self.clock.now().saturating_sub(now))
             });
-            if ring.page.ring_head() != head && tries < TRIES {
+            let is_overtaken = ring.page.ring_head() != head;
+            if is_overtaken && tries < TRIES {
                 continue;
             }
             let records = (ring.head.wrapping_sub(head) / RECORD_BYTES) as u64;
-            (ring.head, ring.sequence) = (head, sequence);
-            ring.quiet_head = if self.clock.is_timer() { head } else { 1 };
-            let Some((wall, took)) = asked else {
+            ring.move_to(sequence, head, self.clock);
+            let Some((raw, took)) = asked else {
                 self.totals.0[FAULTS] += records;
                 self.kernel.faults += records;
                 return (now, 0);
@@ -162,12 +168,26 @@ impl Baseline {
             let new_faults = faults.saturating_sub(self.kernel.faults);
             let switches = self.kernel.switches + records.saturating_sub(new_faults) / 2;
             self.advance_to(KernelTotals {
-                wall,
+                wall: now,
+                raw,
                 cpu,
                 faults,
                 switches,
             });
+            if is_overtaken {
+                self.pass_over_own_switches();
+            }
             return (now, took);
+        }
+    }
+
+    /// Otherwise each `read` would bring the switch that calls for the next, for ever.
+    #[cold]
+    fn pass_over_own_switches(&mut self) {
+        if let Some(ring) = &mut self.ring {
+            // In this order, a switch between the two is not taken for faults.
+            ring.move_to(ring.page.sequence(), ring.page.ring_head(), self.clock);
+            (self.kernel.wall, self.kernel.raw) = (self.clock.now(), sys::raw_nanos());
         }
     }
 
@@ -186,7 +206,7 @@ impl Baseline {
         if kernel.switches != self.kernel.switches || now.abs_diff(kernel.wall) > CHECK_NANOS {
             let cpu = sys::cpu_nanos(Scope::Thread);
             self.is_sound &= cpu.is_some();
-            (kernel.wall, kernel.cpu) = (now, cpu.unwrap_or(0));
+            (kernel.wall, kernel.raw, kernel.cpu) = (now, sys::raw_nanos(), cpu.unwrap_or(0));
         }
         self.advance_to(kernel);
         // If we lost the CPU meanwhile, the next call will find that out, and must find the time.
@@ -197,8 +217,7 @@ impl Baseline {
     fn advance_to(&mut self, kernel: KernelTotals) {
         let last = std::mem::replace(&mut self.kernel, kernel);
         let switches = kernel.switches.saturating_sub(last.switches);
-        let on_cpu = kernel.cpu.saturating_sub(last.cpu);
-        let off_cpu = kernel.wall.saturating_sub(last.wall).saturating_sub(on_cpu);
+        let off_cpu = kernel.off_cpu_since(last);
         if switches > 0 || off_cpu > JITTER_NANOS {
             self.totals.0[OFF_CPU] += off_cpu;
         }
@@ -207,10 +226,26 @@ impl Baseline {
     }
 }
 
+impl KernelTotals {
+    /// By our own clock, since regions take it from that. Ours runs a little fast or slow, and may
+    /// run on while the machine sleeps; neither is CPU time.
+    fn off_cpu_since(self, last: Self) -> u64 {
+        let wall = self.wall.saturating_sub(last.wall);
+        let on_cpu = self.cpu.saturating_sub(last.cpu) as f64;
+        let pace = wall as f64 / self.raw.saturating_sub(last.raw).max(1) as f64;
+        wall.saturating_sub((on_cpu * pace.clamp(0.9998, 1.0002)) as u64)
+    }
+}
+
 /// The wall clock and the CPU clock are read this far apart, at worst.
 const JITTER_NANOS: u64 = 20_000;
 
 impl Ring {
+    fn move_to(&mut self, sequence: u32, head: usize, clock: Clock) {
+        (self.sequence, self.head) = (sequence, head);
+        self.quiet_head = if clock.is_timer() { head } else { 1 };
+    }
+
     fn open() -> Result<(Self, Column, Event), Error> {
         let open = |event: &Event| {
             attach(
@@ -236,5 +271,31 @@ impl Ring {
             opened.column,
             opened.event,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: u64 = 3_600_000_000_000;
+
+    fn on_cpu(wall: u64, raw: u64, cpu: u64) -> u64 {
+        let start = KernelTotals::default();
+        let end = KernelTotals {
+            wall,
+            raw,
+            cpu,
+            ..start
+        };
+        wall - end.off_cpu_since(start)
+    }
+
+    #[test]
+    fn a_fast_timer_and_a_sleeping_machine_add_no_cpu_time() {
+        let fast = HOUR + HOUR / 25_000;
+        assert_eq!(on_cpu(fast, HOUR, 1000), 1000);
+        assert!(on_cpu(fast, HOUR, HOUR).abs_diff(fast) < 10);
+        assert_eq!(on_cpu(HOUR, 5000, 1000), 1000);
     }
 }

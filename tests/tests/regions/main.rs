@@ -13,6 +13,7 @@ mod pmu;
 mod reports;
 #[cfg(feature = "tracing")]
 mod spans;
+mod tools;
 mod tree;
 
 /// Calls, and total and exclusive page faults.
