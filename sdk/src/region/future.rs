@@ -105,7 +105,9 @@ struct Stretch<'a> {
 impl Drop for Stretch<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(token) = self.token.filter(|_| !cfg!(perfscope_off)) {
+        if !cfg!(perfscope_off)
+            && let Some(token) = self.token
+        {
             thread::exit_poll(token, self.call, self.ending);
         }
     }
@@ -140,24 +142,29 @@ impl Drop for Meter {
     }
 }
 
-pin_project_lite::pin_project! {
-    /// A future that is counted while it is polled. See [`ProfileFuture`].
-    #[must_use = "futures do nothing unless polled"]
-    pub struct Profiled<F> {
-        // None only while it is being dropped.
-        #[pin]
-        future: Option<F>,
-        meter: Meter,
-    }
+/// A future that is counted while it is polled. See [`ProfileFuture`].
+///
+/// ```
+/// use std::task::{Context, Poll, Waker};
+/// use perfscope::{ProfileFuture, Profiled};
+///
+/// let future: Profiled<_> = std::future::ready(7).profile("seven");
+/// let poll = std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop()));
+/// assert_eq!(poll, Poll::Ready(7));
+/// ```
+#[must_use = "futures do nothing unless polled"]
+pub struct Profiled<F> {
+    /// Pinned whenever `Self` is. None only while it is being dropped.
+    future: Option<F>,
+    meter: Meter,
+}
 
-    impl<F> PinnedDrop for Profiled<F> {
-        fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            if this.meter.call.has_started() {
-                // Inside the region, so that the futures in this one end under it.
-                let _stretch = this.meter.stretch(Ending::Dropped);
-                this.future.set(None);
-            }
+impl<F> Drop for Profiled<F> {
+    fn drop(&mut self) {
+        if self.meter.call.has_started() {
+            // Inside the region, so that the futures in this one end under it.
+            let _stretch = self.meter.stretch(Ending::Dropped);
+            self.future = None;
         }
     }
 }
@@ -180,12 +187,17 @@ impl<F: Future> Future for Profiled<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let this = self.project();
-        let mut stretch = this.meter.stretch(Ending::Ready);
-        let poll = this
-            .future
-            .as_pin_mut()
-            .map_or(Poll::Pending, |future| future.poll(context));
+        // SAFETY: `future` is never moved or lent out unpinned, `drop` drops it in place, and
+        // `Self` is `Unpin` only if `F` is.
+        let (future, meter) = unsafe {
+            let this = self.get_unchecked_mut();
+            (Pin::new_unchecked(&mut this.future), &mut this.meter)
+        };
+        let mut stretch = meter.stretch(Ending::Ready);
+        let poll = match future.as_pin_mut() {
+            Some(future) => future.poll(context),
+            None => Poll::Pending,
+        };
         if poll.is_pending() {
             stretch.ending = Ending::Pending;
         }

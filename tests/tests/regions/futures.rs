@@ -1,6 +1,8 @@
 //! Futures, polled by hand so that every interleaving is known.
 
+use std::cell::Cell;
 use std::future::poll_fn;
+use std::marker::PhantomPinned;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::thread;
@@ -260,4 +262,29 @@ fn a_future_with_an_unmeasured_poll_has_no_total() {
         );
     });
     child.run(&[]);
+}
+
+#[test]
+fn a_future_is_dropped_where_it_was_pinned() {
+    struct Anchored<'a>(&'a Cell<[usize; 2]>, PhantomPinned);
+    impl Future for Anchored<'_> {
+        type Output = ();
+        fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
+            self.0.set([std::ptr::from_ref(&*self).addr(), 0]);
+            Poll::Pending
+        }
+    }
+    impl Drop for Anchored<'_> {
+        fn drop(&mut self) {
+            self.0
+                .set([self.0.get()[0], std::ptr::from_ref(self).addr()]);
+        }
+    }
+    let places = Cell::default();
+    _ = poll(Box::pin(Anchored(&places, PhantomPinned).profile("anchored")).as_mut());
+    let [polled, dropped] = places.get();
+    assert!(polled != 0 && polled == dropped);
+
+    let mut unpinned = std::future::ready(7).profile("unpinned");
+    assert_eq!(poll(Pin::new(&mut unpinned)), Poll::Ready(7));
 }
