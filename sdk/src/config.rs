@@ -31,11 +31,21 @@ static STDERR_LOG: AtomicU8 = AtomicU8::new(UNREAD);
 static ONE_IN: AtomicU32 = AtomicU32::new(0);
 
 /// Sets the [`Mode`], over whatever `PERFSCOPE` says. Counters that are open stay as they are.
+///
+/// ```
+/// let is_wanted = std::env::args().any(|word| word == "--profile");
+/// perfscope::set_mode(if is_wanted { perfscope::Mode::On } else { perfscope::Mode::Off });
+/// ```
 pub fn set_mode(mode: Mode) {
     MODE.store(mode as u8, Relaxed);
 }
 
 /// Prints the debug log to stderr, as `PERFSCOPE_LOG` does, for programs with no [`log`] logger.
+///
+/// ```
+/// perfscope::log_to_stderr(log::LevelFilter::Debug);
+/// perfscope::prepare_thread();
+/// ```
 pub fn log_to_stderr(level: LevelFilter) {
     STDERR_LOG.store(level as u8 + 1, Relaxed);
 }

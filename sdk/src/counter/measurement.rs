@@ -11,6 +11,8 @@ use super::coverage::Coverage;
 use crate::text::{self, Align, Table};
 use crate::{Derived, Error, Events, Reading, Scope};
 
+type Counts = SmallVec<[(u64, Coverage); Measurement::INLINE_COUNTS]>;
+
 /// What one guard, [`Group`](crate::Group) or [`Process`](crate::Process) counted.
 ///
 /// ```
@@ -29,21 +31,35 @@ pub struct Measurement {
     /// None if nothing was measured, which must cost no allocation.
     columns: Option<Arc<[Column]>>,
     /// For each column, as far as they are counted.
-    pub(crate) counts: SmallVec<[(u64, Coverage); 8]>,
+    pub(crate) counts: Counts,
     /// Why other events are absent, if not just because nobody asked.
     pub(crate) absence: Option<fn() -> Error>,
 }
 
 impl Measurement {
+    /// The baseline's columns and the default events.
+    pub(crate) const INLINE_COUNTS: usize = 8;
+
     /// With no counts yet.
     #[inline]
     pub(crate) fn new(scope: Scope, wall: Duration, columns: Arc<[Column]>) -> Self {
+        Self::of(scope, wall, columns, Counts::new(), None)
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(
+        scope: Scope,
+        wall: Duration,
+        columns: Arc<[Column]>,
+        counts: Counts,
+        absence: Option<fn() -> Error>,
+    ) -> Self {
         Self {
             scope,
             wall,
             columns: Some(columns),
-            counts: SmallVec::new(),
-            absence: None,
+            counts,
+            absence,
         }
     }
 
@@ -58,13 +74,23 @@ impl Measurement {
         }
     }
 
+    #[inline]
     fn columns(&self) -> &[Column] {
         self.columns.as_deref().unwrap_or_default()
     }
 
     /// The count of `event`, if it was counted throughout. Any of its names will do.
+    #[inline]
     pub fn get(&self, event: &str) -> Option<u64> {
-        let index = self.position(event).ok()?;
+        // Inlined, so that a literal name is compared with no call.
+        let index = match self
+            .columns()
+            .iter()
+            .position(|column| column.asked == event)
+        {
+            Some(index) => index,
+            None => self.position(event).ok()?,
+        };
         self.columns()[index].source.as_ref().ok()?;
         self.counts
             .get(index)

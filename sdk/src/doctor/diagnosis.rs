@@ -104,6 +104,7 @@ pub fn doctor() -> Result<Diagnosis> {
 }
 
 fn run_all() -> Vec<Check> {
+    crate::region::keep_thread_unrecorded();
     let findings = EXPERIMENTS
         .iter()
         .map(|experiment| (experiment.name, run(experiment)));

@@ -7,7 +7,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::site::{Asked, Name, Site};
-use super::thread::{self, Recorded, Token};
+use super::thread::{self, Token};
 use crate::config::{self, Mode};
 use crate::counter::switched_off;
 use crate::{Error, ErrorKind, Events, Measurement, Scope};
@@ -20,22 +20,33 @@ pub struct Guard {
 }
 
 impl Guard {
+    const OFF: Self = Self {
+        token: None,
+        not_send: PhantomData,
+    };
+
     #[inline(always)]
     pub fn enter(site: &'static Site<'static>) -> Self {
-        Self::enter_as(|| (site.address(), site))
+        match config::is_known_off() {
+            true => Self::OFF,
+            false => Self::enter_as(site.address(), site),
+        }
     }
 
     /// Enters a region with the events of `site`, and a name made at run time.
     #[inline(always)]
     pub fn enter_named(site: &'static Site<'static>, name: &str) -> Self {
-        Self::enter_as(|| Site::computed(name, site.events, site.address()))
+        if config::is_known_off() {
+            return Self::OFF;
+        }
+        let (key, site) = Site::computed(name, site.events, site.address());
+        Self::enter_as(key, &site)
     }
 
     #[inline(always)]
-    fn enter_as<'a, S: std::borrow::Borrow<Site<'a>>>(site: impl FnOnce() -> (u64, S)) -> Self {
-        let site = (!config::is_known_off()).then(site);
+    fn enter_as(key: u64, site: &Site) -> Self {
         Self {
-            token: site.and_then(|(key, site)| thread::enter(key, site.borrow())),
+            token: thread::enter(key, site),
             not_send: PhantomData,
         }
     }
@@ -43,7 +54,7 @@ impl Guard {
     #[inline(always)]
     pub(super) fn stop(self) -> Measurement {
         match ManuallyDrop::new(self).token.and_then(thread::exit) {
-            Some(at) => measurement(at),
+            Some(at) => thread::measurement(at, unmeasured),
             None => unmeasured(),
         }
     }
@@ -52,15 +63,12 @@ impl Guard {
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(token) = self.token.filter(|_| !cfg!(perfscope_off)) {
+        if !cfg!(perfscope_off)
+            && let Some(token) = self.token
+        {
             thread::exit(token);
         }
     }
-}
-
-#[inline(never)]
-fn measurement(at: Recorded) -> Measurement {
-    thread::with_thread(|thread| thread.measurement(at)).unwrap_or_else(unmeasured)
 }
 
 #[inline]
@@ -106,18 +114,17 @@ impl Counters {
 
     #[inline(always)]
     fn start_at(place: &'static Location<'static>, events: Option<&Events>) -> Self {
+        if config::is_known_off() {
+            return Self(Guard::OFF);
+        }
         let (events, events_key) = Asked::keyed(events);
         let key = std::ptr::from_ref(place).addr() as u64 ^ events_key;
-        Self(Guard::enter_as(|| {
-            (
-                key,
-                Site {
-                    name: Name::Guard(place),
-                    events,
-                    has_stretches: false,
-                },
-            )
-        }))
+        let site = Site {
+            name: Name::Guard(place),
+            events,
+            has_stretches: false,
+        };
+        Self(Guard::enter_as(key, &site))
     }
 
     /// Ends the region, and gives what this call of it counted.

@@ -58,6 +58,14 @@ pub fn profiled<F: Future>(site: &'static Site<'static>, future: F) -> Profiled<
 
 /// Opens the calling thread's counters for the default events now, not at its first region: before
 /// a sandbox forbids that, or before a first request would wait for it.
+///
+/// ```
+/// let worker = std::thread::spawn(|| {
+///     perfscope::prepare_thread();
+///     perfscope::scope!("request");
+/// });
+/// worker.join().unwrap();
+/// ```
 pub fn prepare_thread() {
     thread::prepare(&Site::named("", &[]).wanted());
 }
@@ -96,8 +104,22 @@ pub fn require(events: &Events) -> Result<()> {
         .map_or(Ok(()), Err)
 }
 
+/// Keeps the calls of this thread, which has had no region yet, out of every report and timeline.
+/// Its guards still give their measurements.
+pub(crate) fn keep_thread_unrecorded() {
+    thread::start_in(Registry::unreported);
+}
+
 /// Forgets every call that has finished, on all threads. Regions that are open are recorded whole
 /// when they end.
+///
+/// ```
+/// {
+///     perfscope::scope!("warming up");
+/// }
+/// perfscope::reset();
+/// assert!(perfscope::report().region("warming up").is_none());
+/// ```
 pub fn reset() {
     unmeasured(|| Registry::get().clear());
 }

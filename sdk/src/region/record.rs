@@ -24,6 +24,24 @@ pub(super) const MAX_WORDS: usize = 4 + SAMPLE_WORDS * (BASELINE_COLUMNS + MAX_C
 pub(super) const QUIET_WORDS: usize = 4;
 const SAMPLE_WORDS: usize = 4;
 
+/// Compiles `$work` once for each usual number of counters, so that its loops unroll and its bounds
+/// checks merge, and once for any other.
+macro_rules! unrolled {
+    ($number:expr, |$counters:ident| $work:expr) => {
+        unrolled!($number, [1 2 3 4], $counters, $work)
+    };
+    ($number:expr, [$($usual:literal)*], $counters:ident, $work:expr) => {
+        match $number {
+            $($usual => {
+                let $counters = $usual;
+                $work
+            })*
+            $counters => $work,
+        }
+    };
+}
+pub(super) use unrolled;
+
 /// An index into a thread's own list of call paths.
 pub(super) type NodeId = u32;
 
@@ -40,8 +58,9 @@ pub(super) enum Kind {
 pub(super) struct Header(pub u64);
 
 impl Header {
+    #[inline(always)]
     pub fn new(node: NodeId, counters: usize) -> Self {
-        Self(u64::from(node) << 32 | counters as u64)
+        Self((node as u64) << 32 | counters as u64)
     }
 
     #[inline(always)]
@@ -56,7 +75,7 @@ impl Header {
 
     #[inline(always)]
     pub fn counters(self) -> usize {
-        usize::from(self.0 as u8)
+        self.0 as u8 as usize
     }
 
     #[inline(always)]
@@ -132,6 +151,19 @@ impl Finished {
             .for_each(|(word, value)| word.set(value));
         header.words()
     }
+}
+
+/// Writes the first [`QUIET_WORDS`] of a record that is not `Full`.
+#[inline(always)]
+pub(super) fn write_head(words: &[Word], header: Header, start: u64, wall: (u64, u64)) {
+    write_pair(words, 0, (header.0, start));
+    write_pair(words, 2, wall);
+}
+
+#[inline(always)]
+pub(super) fn write_pair(words: &[Word], at: usize, (first, second): (u64, u64)) {
+    words[at].set(first);
+    words[at + 1].set(second);
 }
 
 #[inline]

@@ -51,6 +51,7 @@ pub(super) struct Registry {
     generation: Generation,
     /// A forked child starts its own, since it may find these locks held by threads that it lacks.
     child: OnceBox<Registry>,
+    pub is_reported: bool,
     /// When measuring began, or was last reset.
     since: AtomicU64,
     tables: Mutex<Tables>,
@@ -96,14 +97,25 @@ impl Registry {
 
     pub fn get() -> &'static Self {
         static FIRST: OnceBox<Registry> = OnceBox::new();
-        let mut registry = FIRST.get_or_init(Self::new);
+        Self::current(&FIRST, true)
+    }
+
+    /// One that nothing reads, for calls that are only tests.
+    pub fn unreported() -> &'static Self {
+        static FIRST: OnceBox<Registry> = OnceBox::new();
+        Self::current(&FIRST, false)
+    }
+
+    fn current(first: &'static OnceBox<Self>, is_reported: bool) -> &'static Self {
+        let new = || Self::new(is_reported);
+        let mut registry = first.get_or_init(new);
         while !registry.generation.is_current() {
-            registry = registry.child.get_or_init(Self::new);
+            registry = registry.child.get_or_init(new);
         }
         registry
     }
 
-    fn new() -> Box<Self> {
+    fn new(is_reported: bool) -> Box<Self> {
         let mut tables = Tables::default();
         let region = tables.region(OVERFLOW);
         tables.path(Path {
@@ -114,6 +126,7 @@ impl Registry {
         Box::new(Self {
             generation: Generation::current(),
             child: OnceBox::new(),
+            is_reported,
             since: Clock::get().now().into(),
             tables: Mutex::new(tables),
             roster: Roster::default(),

@@ -14,14 +14,21 @@ use crate::{Events, config};
 
 /// A [`tracing_subscriber`] layer that makes a region of every span, named `module::span`.
 ///
-/// A span is counted while it is entered, on whatever threads, and is one call when it closes.
+/// A span is counted while it is entered, on whatever threads, and is one call when it closes. If
+/// it was entered more than once, its entries are its `polls`; `tracing` enters a future's span
+/// once more to drop the future.
+///
+/// It needs `tracing-subscriber` 0.3. A filter that is a layer of its own hides spans from all
+/// layers, so put any filter on the layer that it is meant for:
 ///
 /// ```
-/// use tracing_subscriber::layer::SubscriberExt;
+/// use tracing_subscriber::{filter::LevelFilter, prelude::*};
+/// # let logs = tracing_subscriber::layer::Identity::new();
 ///
-/// let subscriber = tracing_subscriber::registry().with(perfscope::RegionLayer::new());
-/// tracing_core::dispatcher::set_global_default(subscriber.into())?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// tracing_subscriber::registry()
+///     .with(logs.with_filter(LevelFilter::WARN))
+///     .with(perfscope::RegionLayer::new())
+///     .init();
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct RegionLayer {
@@ -67,17 +74,17 @@ impl RegionLayer {
         }
     }
 
+    fn key(&self, span: &'static Metadata<'static>) -> u64 {
+        std::ptr::from_ref(span).addr() as u64 ^ Asked::keyed(self.events.as_ref()).1
+    }
+
     fn enter(&self, span: &'static Metadata<'static>) -> Option<Token> {
-        let (events, events_key) = Asked::keyed(self.events.as_ref());
-        let name = Name::InModule(span.module_path().unwrap_or(span.target()), span.name());
-        thread::enter(
-            std::ptr::from_ref(span).addr() as u64 ^ events_key,
-            &Site {
-                name,
-                events,
-                has_stretches: true,
-            },
-        )
+        let site = Site {
+            name: Name::InModule(span.module_path().unwrap_or(span.target()), span.name()),
+            events: Asked::keyed(self.events.as_ref()).0,
+            has_stretches: true,
+        };
+        thread::enter(self.key(span), &site)
     }
 }
 
@@ -132,12 +139,14 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
         let Some(span) = context.span(&id) else {
             return;
         };
-        let Some(Counted { calls, entries }) = span.extensions_mut().remove() else {
+        let counted = span.extensions_mut().get_mut().map(std::mem::take);
+        let Some(Counted { calls, entries }) = counted else {
             return;
         };
         // One entry is a plain call; more are the polls of a future.
         let mut call = Call::joined(calls, if entries > 1 { entries } else { 0 });
         call.forget_if_forked();
+        thread::end_if_quiet(self.key(span.metadata()), &mut call);
         if let Some(token) = call
             .has_started()
             .then(|| self.enter(span.metadata()))

@@ -106,6 +106,12 @@ pub(crate) struct Overhead {
 }
 
 impl Sample {
+    #[inline(always)]
+    pub fn count(self) -> (u64, Coverage) {
+        (self.value, self.coverage)
+    }
+
+    #[inline(always)]
     pub fn whole(value: u64, exclusive: u64) -> Self {
         Self {
             value,

@@ -34,7 +34,7 @@ impl Clock {
 
     #[inline(always)]
     pub fn timer_nanos(self) -> u64 {
-        ((u128::from(arch::timer()) * u128::from(self.tick)) >> 32) as u64
+        ((arch::timer() as u128 * self.tick as u128) >> 32) as u64
     }
 
     fn calibrate() -> Self {

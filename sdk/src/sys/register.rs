@@ -26,12 +26,10 @@ pub(super) trait CounterPage {
 #[cfg(perf_events)]
 #[inline(always)]
 pub(super) fn read(page: &impl CounterPage) -> Option<RegisterCount> {
-    use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
-
     // The kernel writes the page only on our own CPU, between two of our instructions, so it is
-    // enough to keep the compiler from reordering.
+    // enough that the compiler keeps this order: the loads are volatile, and to the compiler the
+    // register's instruction may touch any memory.
     let sequence = page.sequence();
-    compiler_fence(SeqCst);
     let register = page.index().checked_sub(1)?;
     // SAFETY: just read from the page, and not zero.
     let raw = unsafe { page.register(register) };
@@ -39,7 +37,6 @@ pub(super) fn read(page: &impl CounterPage) -> Option<RegisterCount> {
         .wrapping_shl(page.unused_bits())
         .wrapping_shr(page.unused_bits());
     let count = page.offset().wrapping_add_signed(signed);
-    compiler_fence(SeqCst);
     (page.sequence() == sequence).then_some(RegisterCount { count, sequence })
 }
 

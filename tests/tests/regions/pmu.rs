@@ -51,6 +51,26 @@ fn a_loop_reads_its_own_instructions() {
 
 #[test]
 #[ignore = "needs a PMU"]
+fn every_number_of_counters_is_exact() {
+    for counters in 1..=5 {
+        let list = copies("copy", counters);
+        for _ in 0..10 {
+            let guard = Counters::start_with(&list);
+            run_instructions(1000);
+            let measurement = guard.stop();
+            for at in 0..counters {
+                let count = measurement.get(&format!("copy{at}"));
+                assert!(
+                    count.is_some_and(|count| count.abs_diff(2000) <= 10),
+                    "{measurement}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a PMU"]
 fn a_parent_is_not_charged_for_measuring_its_children() {
     #[profile("instructions:u")]
     #[inline(never)]
@@ -277,9 +297,10 @@ fn what_an_ordinary_user_gets_at_each_paranoid_level() {
         lines
     };
     let refused = |level, what, cure| {
+        let capability = if level > 2 { "SYS_ADMIN" } else { "PERFMON" };
         format!(
             "kernel.perf_event_paranoid is {level}, which forbids {what}; \
-             run `sysctl kernel.perf_event_paranoid={cure}`, or grant CAP_PERFMON"
+             run `sysctl kernel.perf_event_paranoid={cure}`, or grant CAP_{capability}"
         )
     };
     let perf = |name| format!("{name} from perf");

@@ -225,3 +225,16 @@ fn methods_of_one_name_from_two_traits_are_two_regions() {
         ["Shown::fmt", "Shown::fmt (as Debug)"].map(|name| report.region(name).unwrap().calls());
     assert_eq!(calls, [1, 2]);
 }
+
+#[test]
+fn the_stated_overhead_is_never_nothing() {
+    let child = Child::of(|| {
+        drop(perfscope::Counters::start());
+        let notes = report().notes().concat();
+        assert!(
+            notes.contains("Measuring adds about") && !notes.contains("about 0"),
+            "{notes}"
+        );
+    });
+    (0..10).for_each(|_| _ = child.run(&[]));
+}

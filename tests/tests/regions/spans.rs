@@ -98,3 +98,45 @@ fn spans_may_be_shared_entered_twice_and_left_out_of_order() {
     assert_near("left first", 1, 100);
     assert_near("left second", 1, 1100);
 }
+
+#[test]
+fn a_span_is_one_call_where_it_ran_wherever_it_closes() {
+    let (dispatch, new) = (layered(), || info_span!("closed elsewhere"));
+    with_default(&dispatch.clone(), || {
+        let spans = info_span!("around the closed").in_scope(|| {
+            let spans: Vec<_> = (0..300).map(|_| new()).collect();
+            for span in spans.iter().chain(&spans) {
+                span.in_scope(|| ());
+            }
+            spans
+        });
+        let mut spans = spans.into_iter();
+        spans.by_ref().take(100).for_each(drop);
+        info_span!("closing").in_scope(|| spans.by_ref().take(100).for_each(drop));
+        let close = move || info_span!("closing").in_scope(|| drop(spans));
+        let closer = std::thread::spawn(move || with_default(&dispatch, close));
+        closer.join().unwrap();
+    });
+    let report = report();
+    let region = report.region("closed elsewhere").unwrap();
+    assert_eq!((region.calls(), region.polls()), (300, 600));
+    assert_eq!(
+        shape(&report, "around the closed"),
+        "around the closed(closed elsewhere)"
+    );
+    assert_eq!(shape(&report, "closing"), "closing");
+}
+
+#[test]
+fn a_layer_counts_the_events_that_it_is_given() {
+    warm_up();
+    let layer = RegionLayer::with_events(&events("minor-faults"));
+    with_default(&tracing_subscriber::registry().with(layer).into(), || {
+        info_span!("with events").in_scope(|| touch(100));
+    });
+    let report = report();
+    assert_eq!(
+        report.region("with events").unwrap().total("minor-faults"),
+        Some(100)
+    );
+}

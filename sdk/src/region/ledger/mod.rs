@@ -13,7 +13,7 @@ pub(super) use self::span::Span;
 use super::batch::{Batch, Stream};
 use super::histograms::Series;
 use super::journal::{Books, Word};
-use super::record::{Finished, Header, Kind, NodeId, QUIET_WORDS};
+use super::record::{Finished, Header, Kind, NodeId, QUIET_WORDS, unrolled};
 use super::tally::{ColumnId, Overhead, PathId, Tally};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 
@@ -32,16 +32,19 @@ pub(super) struct Ledger {
     pub thread: u32,
     pub name: String,
     pub overheads: Vec<Overhead>,
+    #[cfg_attr(not(feature = "timeline"), expect(dead_code))]
+    is_reported: bool,
     /// By node.
     accounts: Vec<Account>,
     batch: Batch,
 }
 
 impl Ledger {
-    pub fn new(thread: u32, name: String) -> Self {
+    pub fn new(thread: u32, name: String, is_reported: bool) -> Self {
         Self {
             thread,
             name,
+            is_reported,
             overheads: Vec::new(),
             accounts: Vec::new(),
             batch: Batch::default(),
@@ -94,15 +97,16 @@ impl Ledger {
             calls += 1;
             quiet.add(wall, record[3].get());
             table.add(stream.at(Stream::QUIET), wall);
-            let sums = account.counters[..header.counters()].iter_mut();
-            for (at, (sum, [value, exclusive])) in
-                sums.zip(record[QUIET_WORDS..].as_chunks().0).enumerate()
-            {
-                match value.get() {
-                    0 => sum.zeroes += 1,
-                    value => {
-                        sum.add(value, exclusive.get());
-                        table.add(stream.at(BASELINE_COLUMNS + at), value);
+            if header.counters() > 0 {
+                let sums = account.counters[..header.counters()].iter_mut();
+                let pairs = record[QUIET_WORDS..].as_chunks().0;
+                for (at, (sum, [value, exclusive])) in sums.zip(pairs).enumerate() {
+                    match value.get() {
+                        0 => sum.zeroes += 1,
+                        value => {
+                            sum.add(value, exclusive.get());
+                            table.add(stream.at(BASELINE_COLUMNS + at), value);
+                        }
                     }
                 }
             }
@@ -176,24 +180,23 @@ impl Books for Ledger {
             return;
         }
         #[cfg(feature = "timeline")]
-        if super::timeline::is_on() {
+        if self.is_reported && super::timeline::is_on() {
             super::timeline::offer(self.thread, &self.name, self.spans(words));
         }
         self.batch.size_for(self.accounts.len());
         while let Some(header) = words.first().map(|word| Header(word.get())) {
-            // The first arms are the last of their kind with its constants known, which halves its cost.
+            // A header that is made anew has its constants known, which halves the cost of a fold.
             let node = header.node();
             words = match header.kind() {
                 Kind::Quiet if header.counters() == 0 => {
                     self.fold_quiet(Header::new(node, 0), words)
                 }
-                Kind::Quiet if header.counters() == 2 => {
-                    self.fold_quiet(Header::new(node, 2), words)
+                Kind::Quiet => unrolled!(header.counters(), |counters| self
+                    .fold_quiet(Header::new(node, counters), words)),
+                Kind::QuietPolled if header.counters() == 0 => {
+                    self.fold_quiet(Header::new(node, 0).of_kind(Kind::QuietPolled), words)
                 }
-                Kind::Quiet if header.counters() == 4 => {
-                    self.fold_quiet(Header::new(node, 4), words)
-                }
-                Kind::Quiet | Kind::QuietPolled => self.fold_quiet(header, words),
+                Kind::QuietPolled => self.fold_quiet(header, words),
                 Kind::Unread => {
                     self.fold_unread(node, words);
                     &words[QUIET_WORDS..]

@@ -6,6 +6,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
+use smallvec::SmallVec;
+
 use super::hot::{enter, exit};
 use super::life::with_thread;
 use super::pause::Claims;
@@ -14,17 +16,22 @@ use super::{MAX_DEPTH, Thread};
 use crate::counter::{BASELINE_COLUMNS, Coverage};
 use crate::region::guard::Guard;
 use crate::region::profiled;
-use crate::region::record::{Finished, MAX_COUNTERS};
-use crate::region::registry::Registry;
+use crate::region::record::{Header, MAX_COUNTERS, sample};
 use crate::region::site::Site;
 use crate::region::tally::Overhead;
 
 static SITE: Site = Site::named("(calibration)", &[]);
 /// The least of this many tries is one that nothing disturbed.
 const TRIES: usize = 6;
+/// A timer may move in steps that are longer than an empty region. So its time is a mean, of tries
+/// that add up to this many nanoseconds, or of [`MOST_TRIES`].
+const ENOUGH_NANOS: u64 = 400;
+const MOST_TRIES: usize = 64;
+/// A try that took this much longer than the least was disturbed. No timer's step is as long.
+const OUTLIER_NANOS: u64 = 110;
 
-/// For each counted column, the least that an empty region read. It is no `Vec`, since the host's
-/// allocator may enter regions of its own.
+/// For each counted column, the least that an empty region read, but for its times, which are means.
+/// It is no `Vec`, since the host's allocator may enter regions of its own.
 type Least = [Option<u64>; BASELINE_COLUMNS + MAX_COUNTERS];
 const UNKNOWN: Least = [None; BASELINE_COLUMNS + MAX_COUNTERS];
 
@@ -57,25 +64,49 @@ pub(super) fn calibrate(plan: PlanId) {
 
 #[inline(always)]
 fn least_around(mut body: impl FnMut()) -> Least {
-    let mut least = UNKNOWN;
-    for _ in 0..TRIES {
+    let (mut least, mut walls) = (UNKNOWN, SmallVec::<[u64; MOST_TRIES]>::new());
+    for tries in 1..=MOST_TRIES {
         let token = enter(SITE.address(), &SITE);
         body();
         if let Some(at) = token.and_then(exit) {
-            with_thread(|thread| thread.keep_least(&mut least, at.place()));
+            walls.extend(with_thread(|thread| {
+                thread.keep_least(&mut least, at.place())
+            }));
+        }
+        // The first tries are cold, and say nothing of the timer's step.
+        if tries >= TRIES && walls.iter().skip(2).sum::<u64>() >= ENOUGH_NANOS {
+            break;
         }
     }
+    // Wall time, and CPU time.
+    least[..2].fill(mean_time(&walls));
     least
 }
 
+fn least_disturbed(walls: &[u64]) -> impl Iterator<Item = u64> {
+    let limit = walls.iter().min().map_or(0, |least| least + OUTLIER_NANOS);
+    walls.iter().copied().filter(move |&wall| wall <= limit)
+}
+
+fn mean_time(walls: &[u64]) -> Option<u64> {
+    let tries = least_disturbed(walls).count() as u64;
+    (tries > 0).then(|| least_disturbed(walls).sum::<u64>().div_ceil(tries))
+}
+
 impl Thread {
-    fn keep_least(&self, least: &mut Least, record: usize) {
-        let samples = Finished::read(self.journal.words_at(record)).samples;
-        for (least, sample) in least.iter_mut().zip(samples) {
-            if sample.coverage == Coverage::Whole {
-                *least = Some(least.map_or(sample.value, |least| least.min(sample.value)));
+    /// Gives the record's wall time.
+    fn keep_least(&self, least: &mut Least, record: usize) -> u64 {
+        let words = self.journal.words_at(record);
+        let header = Header(words[0].get());
+        for (at, least) in least[..BASELINE_COLUMNS + header.counters()]
+            .iter_mut()
+            .enumerate()
+        {
+            if let (value, Coverage::Whole) = sample(header, words, at).count() {
+                *least = Some(least.map_or(value, |least| least.min(value)));
             }
         }
+        sample(header, words, 0).value
     }
 
     fn pause_and_resume(&mut self) {
@@ -92,7 +123,7 @@ impl Thread {
         }
         self.is_calibrating = true;
         self.make_room_for_frame();
-        let node = self.add_node(Arc::clone(&Registry::get().overflow), plan, true, None);
+        let node = self.add_node(Arc::clone(&self.registry.overflow), plan, true, None);
         self.children.insert((self.context, SITE.address()), node);
         self.cache.insert(super::Edge {
             key: SITE.address(),
@@ -139,5 +170,20 @@ impl Thread {
             }));
         }
         self.journal.books().overheads.extend(overheads);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mean_time;
+
+    #[test]
+    fn a_time_below_the_timers_step_is_resolved() {
+        assert_eq!(
+            mean_time(&[900, 10, 0, 10, 10, 0, 10, 5000, 10, 10]),
+            Some(8)
+        );
+        assert_eq!(mean_time(&[0, 0, 40, 0, 0]), Some(8));
+        assert_eq!(mean_time(&[]), None);
     }
 }

@@ -1,11 +1,11 @@
 //! Ending a region that was disturbed, is one stretch of several, or is not the innermost.
 
-use super::carry::{Call, Carry, Part};
+use super::carry::{Call, Carry};
 use super::hot::Recorded;
 use super::life::{Taken, put_back, retire};
+use super::marks::claim;
 use super::outliving::reopen;
 use super::pause::Pause;
-use super::popping::claim;
 use super::{Frame, Thread};
 use crate::counter::{BASELINE_COLUMNS, Times};
 use crate::region::record::NodeId;
@@ -127,8 +127,6 @@ impl Thread {
             self.plan_of(frame.header.node()),
             frame.start.wrapping_add(self.baseline.paused),
         );
-        let (wall, exclusive) = self.pop(&frame, pause.now);
-        carry.parts[0].add(wall, exclusive);
         carry.home = self.nodes[frame.header.node() as usize].home;
 
         if frame.flags & Frame::DISTURBED != 0 {
@@ -149,7 +147,7 @@ impl Thread {
         );
         for ((probe, mark), part) in probes
             .iter()
-            .zip(&mut self.marks[self.marks_used - probes.len()..])
+            .zip(self.marks.top(probes.len()))
             .zip(&mut *parts)
         {
             let (end, times) = pause
@@ -164,7 +162,9 @@ impl Thread {
                 ..times
             });
         }
-        self.pop_marks(&frame, parts, Part::add);
+        self.add_counts(&frame, parts);
+        let (wall, exclusive) = self.pop(&frame, frame.header.counters(), pause.now);
+        carry.parts[0].add(wall, exclusive);
         carry.is_guessed |= frame.flags & Frame::GUESSED != 0;
         if frame.flags & Frame::UNREAD != 0 {
             carry.parts[1..]

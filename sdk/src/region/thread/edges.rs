@@ -1,4 +1,4 @@
-//! From the current node and a site's key to the child node, in a fixed number of instructions.
+//! From the current node and a site's key to the child node, most often in one probe.
 
 use crate::region::record::{Header, NodeId};
 
@@ -14,11 +14,13 @@ pub(super) struct Edge {
     pub flags: u32,
 }
 
-/// A direct-mapped cache of the edges whose counters are ready.
+/// The edges whose counters are ready, in a table with linear probing that is never full.
 pub(super) struct EdgeCache {
-    slots: Vec<Edge>,
+    /// Its length is a power of two.
+    slots: Box<[Edge]>,
     /// 64 less the bits of an index.
     shift: u32,
+    filled: usize,
 }
 
 const EMPTY: Edge = Edge {
@@ -32,39 +34,64 @@ const EMPTY: Edge = Edge {
 
 impl EdgeCache {
     pub fn with_room_for(edges: usize) -> Self {
-        let len = (4 * edges).next_power_of_two().clamp(64, 16_384);
+        let len = slots_for(edges);
         Self {
-            slots: vec![EMPTY; len],
+            slots: vec![EMPTY; len].into(),
             shift: 64 - len.ilog2(),
+            filled: 0,
         }
     }
 
     /// Empties the cache if it has to grow.
     pub fn grow_for(&mut self, edges: usize) {
-        if self.slots.len() < (4 * edges).min(16_384) {
+        if self.slots.len() < slots_for(edges) {
             *self = Self::with_room_for(edges);
         }
     }
 
+    /// The edge's place, or else that of the empty slot where it would go.
     #[inline(always)]
-    fn index(&self, context: NodeId, key: u64) -> usize {
-        let mixed = (key ^ u64::from(context) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> self.shift) as usize
+    fn find(&self, context: NodeId, key: u64) -> Result<usize, usize> {
+        let mixed = (key ^ (context as u64) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut at = (mixed >> self.shift) as usize;
+        loop {
+            let edge = &self.slots[at];
+            if edge.key == key && edge.context == context {
+                return Ok(at);
+            }
+            if edge.context == EMPTY.context {
+                return Err(at);
+            }
+            at = (at + 1) & (self.slots.len() - 1);
+        }
     }
 
     #[inline(always)]
     pub fn get(&self, context: NodeId, key: u64) -> Option<&Edge> {
-        self.slots
-            .get(self.index(context, key))
-            .filter(|edge| edge.key == key && edge.context == context)
+        match self.find(context, key) {
+            Ok(at) => Some(&self.slots[at]),
+            Err(_) => None,
+        }
     }
 
+    /// Empties a crowded cache first, since names past the limit have no end of keys.
     pub fn insert(&mut self, edge: Edge) {
-        let at = self.index(edge.context, edge.key);
+        if self.filled >= self.slots.len() / 4 * 3 {
+            self.clear();
+        }
+        let found = self.find(edge.context, edge.key);
+        let (Ok(at) | Err(at)) = found;
+        self.filled += usize::from(found.is_err());
         self.slots[at] = edge;
     }
 
     pub fn clear(&mut self) {
         self.slots.fill(EMPTY);
+        self.filled = 0;
     }
+}
+
+/// At most 2 MiB.
+fn slots_for(edges: usize) -> usize {
+    (3 * edges).next_power_of_two().clamp(64, 1 << 16)
 }

@@ -2,14 +2,18 @@
 //!
 //! Nothing here locks, allocates or makes a system call, and each rare case leaves by a tail call
 //! so that the common one saves no registers. Counters are read last on the way in and first on
-//! the way out, by the same instructions every time.
+//! the way out, by the same instructions every time. The code is plain `if` and `match`, since in
+//! a debug build each combinator is a call.
 
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use super::careful::Ending;
 use super::carry::Call;
 use super::life::{Taken, put_back, take};
+use super::marks::write_counts;
+use super::popping::Published;
 use super::{Frame, Mark, Thread, skipping, tree};
+use crate::region::record::unrolled;
 use crate::region::site::Site;
 use crate::sys::KeptErrno;
 
@@ -39,30 +43,32 @@ pub(crate) fn enter(key: u64, site: &Site) -> Option<Token> {
         return enter_cold(key, site);
     };
     let thread = &mut **taken;
-    let (Some(edge), Some(frame)) = (
-        thread.cache.get(thread.context, key),
-        thread.frames.get_mut(thread.depth),
-    ) else {
+    let edge = thread.cache.get(thread.context, key);
+    let (Some(edge), true) = (edge, thread.depth < thread.frames.len()) else {
         put_back(taken);
         return enter_cold(key, site);
     };
+    let frame = &mut thread.frames[thread.depth];
+    let (header, first_probe) = (edge.header, edge.first_probe);
     thread.last_token += 1;
-    frame.token = thread.last_token;
-    frame.claimed_wall = thread.claimed_wall;
-    frame.header = edge.header;
-    (frame.first_probe, frame.flags) = (edge.first_probe, edge.flags);
-    frame.outer_context = std::mem::replace(&mut thread.context, edge.inner_context);
+    (frame.token, frame.claimed_wall) = (thread.last_token, thread.claimed_wall);
+    (frame.header, frame.first_probe, frame.flags) = (header, first_probe, edge.flags);
+    (frame.outer_context, thread.context) = (thread.context, edge.inner_context);
     let Some(now) = thread.baseline.now() else {
         return enter_disturbed(taken);
     };
     frame.start = now;
-    frame.outer_node = thread.trail.move_to(edge.header.node(), now);
+    frame.outer_node = thread.trail.move_to(header.node(), now);
     thread.depth += 1;
-    if edge.header.counters() > 0 {
-        let (first_probe, counters) = (edge.first_probe, edge.header.counters());
-        return enter_counting(taken, first_probe, counters);
+    match header.counters() {
+        0 => entered(taken),
+        counters => enter_counting(taken, first_probe, counters),
     }
-    let token = Token::new(thread.last_token);
+}
+
+#[inline(always)]
+fn entered(taken: Taken) -> Option<Token> {
+    let token = Token::new(taken.last_token);
     put_back(taken);
     token
 }
@@ -92,39 +98,37 @@ fn enter_disturbed(mut taken: Taken) -> Option<Token> {
     frame.outer_node = thread.trail.move_to(frame.header.node(), now);
     let (first_probe, counters) = (frame.first_probe, frame.header.counters());
     thread.depth += 1;
-    enter_counting(taken, first_probe, counters)
+    match counters {
+        0 => entered(taken),
+        _ => enter_counting(taken, first_probe, counters),
+    }
 }
 
-#[inline(never)]
+// Only arm64 has the registers to inline this at no cost to regions with no counters.
+#[cfg_attr(target_arch = "aarch64", inline(always))]
+#[cfg_attr(not(target_arch = "aarch64"), inline(never))]
 fn enter_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<Token> {
-    let thread = &mut **taken;
-    let first_mark = thread.marks_used;
-    thread.marks_used += counters;
-    let probes = thread
-        .probes
-        .get(first_probe as usize..first_probe as usize + counters);
-    let token = Token::new(thread.last_token);
-    if let Some((probes, marks)) =
-        probes.zip(thread.marks.get_mut(first_mark..first_mark + counters))
-        && thread.bank.read_registers(probes, marks, Mark::begin) == Some(true)
-    {
-        put_back(taken);
-        return token;
+    let (thread, first_probe) = (&mut **taken, first_probe as usize);
+    let is_clean = unrolled!(counters, |counters| {
+        let probes = &thread.probes[first_probe..first_probe + counters];
+        let marks = thread.marks.push(counters);
+        thread.bank.read_registers(probes, marks, Mark::begin)
+    });
+    match is_clean {
+        Some(true) => entered(taken),
+        _ => enter_reading(taken),
     }
-    enter_reading(taken)
 }
 
 /// For counters that are read another way, or that the kernel has touched.
 #[inline(never)]
 fn enter_reading(mut taken: Taken) -> Option<Token> {
     let thread = &mut **taken;
-    let token = Token::new(thread.last_token);
     if thread.is_unread() || thread.skips(thread.depth - 1) {
-        put_back(taken);
-        return token;
+        return entered(taken);
     }
     let probes = &thread.probes[thread.open_probes()];
-    let marks = &mut thread.marks[thread.marks_used - probes.len()..];
+    let marks = thread.marks.top(probes.len());
     for is_last_try in [false, true] {
         if thread.bank.read_each(probes, marks, Mark::begin) || is_last_try {
             break;
@@ -138,60 +142,75 @@ fn enter_reading(mut taken: Taken) -> Option<Token> {
             thread.claimed,
         );
     }
-    put_back(taken);
-    token
+    entered(taken)
 }
 
 /// Ends a region, and gives the place of its record.
 #[inline(never)]
 pub(crate) fn exit(token: Token) -> Option<Recorded> {
     let mut taken = take()?;
-    let Some(&frame) = taken.innermost(token) else {
+    let thread = &mut **taken;
+    let Some(frame) = thread.innermost(token) else {
         return exit_out_of_turn(taken, token);
     };
     if frame.header.counters() > 0 {
-        return exit_counting(taken, frame.first_probe, frame.header.counters());
+        let counters = frame.header.counters();
+        return exit_counting(taken, counters);
     }
-    match taken.baseline.now() {
+    let frame = *frame;
+    match thread.baseline.now() {
         Some(now) if frame.flags == 0 => {
-            let (at, is_full) = taken.record_quiet(&frame, now, 0);
-            finish(taken, at, is_full)
+            let record = thread.record_settled(thread.journal.end(), &frame, 0, now);
+            finish(taken, record)
         }
         _ => exit_disturbed(taken, true),
     }
 }
 
-#[inline(never)]
-fn exit_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<Recorded> {
-    match taken.read_end_registers(first_probe, counters) {
-        Some(true) => exit_counted(taken),
-        Some(false) => exit_disturbed(taken, false),
-        None => exit_reading(taken),
+#[cfg_attr(target_arch = "aarch64", inline(always))]
+#[cfg_attr(not(target_arch = "aarch64"), inline(never))]
+fn exit_counting(taken: Taken, counters: usize) -> Option<Recorded> {
+    unrolled!(counters, |counters| exit_with(taken, counters))
+}
+
+/// One body, so that the frame, probes and marks are found once: to the compiler, reading a
+/// register may move anything.
+#[inline(always)]
+fn exit_with(mut taken: Taken, counters: usize) -> Option<Recorded> {
+    let thread = &mut **taken;
+    let frame = &thread.frames[thread.depth - 1];
+    let first_probe = frame.first_probe as usize;
+    let probes = &thread.probes[first_probe..first_probe + counters];
+    let marks = thread.marks.top(counters);
+    match thread.bank.read_registers(probes, marks, Mark::end) {
+        Some(true) => {}
+        Some(false) => return exit_disturbed(taken, false),
+        None => return exit_reading(taken),
+    }
+    match thread.baseline.now() {
+        Some(now) if frame.flags == 0 => {
+            let at = thread.journal.end();
+            write_counts(thread.journal.words_at(at), probes, marks, &mut thread.bank);
+            let record = thread.record_settled(at, &{ *frame }, counters, now);
+            finish(taken, record)
+        }
+        _ => exit_disturbed(taken, true),
     }
 }
 
 #[inline(never)]
 fn exit_reading(mut taken: Taken) -> Option<Recorded> {
     if taken.is_unread() {
-        skipping::exit(taken)
-    } else if taken.read_ends() {
-        exit_counted(taken)
-    } else {
-        exit_disturbed(taken, false)
+        return skipping::exit(taken);
     }
-}
-
-#[inline(always)]
-fn exit_counted(mut taken: Taken) -> Option<Recorded> {
-    match (
-        taken.baseline.now(),
-        taken.frames.get(taken.depth.wrapping_sub(1)),
-    ) {
-        (Some(now), Some(&frame)) if frame.flags == 0 => {
-            let (at, is_full) = taken.record_quiet(&frame, now, frame.header.counters());
-            finish(taken, at, is_full)
+    let is_clean = taken.read_ends();
+    let frame = taken.frames[taken.depth - 1];
+    match taken.baseline.now() {
+        Some(now) if is_clean && frame.flags == 0 => {
+            let record = taken.record_quiet(&frame, now);
+            finish(taken, record)
         }
-        _ => exit_disturbed(taken, true),
+        _ => exit_disturbed(taken, is_clean),
     }
 }
 
@@ -208,8 +227,8 @@ fn exit_disturbed(mut taken: Taken, is_clean: bool) -> Option<Recorded> {
         let pause = taken.pause_at_end(now);
         return super::careful::exit(taken, frame.token, pause, None);
     }
-    let (at, is_full) = taken.record_quiet(&frame, now, frame.header.counters());
-    finish(taken, at, is_full)
+    let record = taken.record_quiet(&frame, now);
+    finish(taken, record)
 }
 
 #[cold]
@@ -228,10 +247,7 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
         super::careful::exit(taken, token.get(), pause, Some((call, ending)));
         return;
     };
-    let is_clean = frame.header.counters() == 0
-        || taken
-            .read_end_registers(frame.first_probe, frame.header.counters())
-            .unwrap_or_else(|| taken.read_ends());
+    let is_clean = frame.header.counters() == 0 || taken.read_ends_of_poll(&frame);
     let (now, flags) = match taken.baseline.now() {
         Some(now) if is_clean => (now, frame.flags),
         _ => (
@@ -248,18 +264,28 @@ pub(crate) fn exit_poll(token: Token, call: &mut Call, ending: Ending) {
         taken.charge(frame.probes(), |probe| probe.poll);
     }
     match taken.end_quiet_stretch(&frame, now, call, ending) {
-        Some((at, is_full)) => _ = finish(taken, at, is_full),
+        Some(record) => _ = finish(taken, record),
+        None => put_back(taken),
+    }
+}
+
+/// Records a call of the site `key` that is open nowhere, if that takes no care. It is then empty.
+#[cfg(feature = "tracing")]
+pub(crate) fn end_if_quiet(key: u64, call: &mut Call) {
+    let Some(mut taken) = take() else { return };
+    match taken.record_if_quiet(key, call) {
+        Some(record) => _ = finish(taken, record),
         None => put_back(taken),
     }
 }
 
 #[inline(always)]
-pub(super) fn finish(taken: Taken, at: usize, is_full: bool) -> Option<Recorded> {
-    if is_full {
-        return finish_full(taken, at);
+pub(super) fn finish(taken: Taken, record: Published) -> Option<Recorded> {
+    if record.is_full {
+        return finish_full(taken, record.place);
     }
     put_back(taken);
-    Recorded::at(at)
+    Recorded::at(record.place)
 }
 
 #[cold]
@@ -275,30 +301,28 @@ fn finish_full(mut taken: Taken, at: usize) -> Option<Recorded> {
 impl Thread {
     #[inline(always)]
     fn innermost(&self, token: Token) -> Option<&Frame> {
-        self.frames
-            .get(self.depth.wrapping_sub(1))
-            .filter(|frame| frame.token == token.get())
+        match self.frames.get(self.depth.wrapping_sub(1)) {
+            Some(frame) if frame.token == token.get() => Some(frame),
+            _ => None,
+        }
     }
 
-    /// [`read_ends`](Self::read_ends), if all are registers on the PMU.
+    /// [`read_ends`](Self::read_ends), the short way if all are registers on the PMU.
     #[inline(always)]
-    fn read_end_registers(&mut self, first_probe: u32, counters: usize) -> Option<bool> {
-        let probes = self
-            .probes
-            .get(first_probe as usize..first_probe as usize + counters)?;
-        let marks = self
-            .marks
-            .get_mut(self.marks_used.wrapping_sub(counters)..self.marks_used)?;
-        self.bank
-            .read_registers(probes, marks, |mark, count, _| mark.end = count)
+    fn read_ends_of_poll(&mut self, frame: &Frame) -> bool {
+        let probes = &self.probes[frame.probes()];
+        let marks = self.marks.top(probes.len());
+        match self.bank.read_registers(probes, marks, Mark::end) {
+            Some(is_clean) => is_clean,
+            None => self.read_ends(),
+        }
     }
 
     /// Reads the innermost region's counters. False if their times may have changed.
     #[inline(always)]
     fn read_ends(&mut self) -> bool {
         let probes = &self.probes[self.open_probes()];
-        let marks = &mut self.marks[self.marks_used - probes.len()..];
-        self.bank
-            .read_each(probes, marks, |mark, count, _| mark.end = count)
+        let marks = self.marks.top(probes.len());
+        self.bank.read_each(probes, marks, Mark::end)
     }
 }

@@ -42,10 +42,10 @@ enum Stage {
 /// A state from before a fork is left out for good, and leaked: its pages are gone.
 #[inline(always)]
 pub(super) fn take() -> Option<Taken> {
-    let taken = CURRENT.take()?;
+    let taken = CURRENT.with(|current| current.replace(None))?;
     compiler_fence(SeqCst);
     if !taken.generation.is_current() {
-        IS_CLAIMED.set(false);
+        IS_CLAIMED.replace(false);
         return None;
     }
     Some(taken)
@@ -54,7 +54,8 @@ pub(super) fn take() -> Option<Taken> {
 #[inline(always)]
 pub(super) fn put_back(taken: Taken) {
     compiler_fence(SeqCst);
-    CURRENT.set(Some(taken));
+    // `LocalKey::set` would bring a call that initialises it, and registers saved for that.
+    CURRENT.with(|current| current.replace(Some(taken)));
 }
 
 /// None if this thread has no state, or we are already at work on it.
@@ -81,6 +82,11 @@ pub(crate) fn unmeasured<T>(work: impl FnOnce() -> T) -> T {
 
 /// Makes this thread's state, if it has none and should.
 pub(super) fn start() {
+    start_in(Registry::get);
+}
+
+/// The same, with the registry that it records in.
+pub(in crate::region) fn start_in(registry: fn() -> &'static Registry) {
     with_thread(|_| ());
     if IS_CLAIMED.replace(true) {
         return;
@@ -102,7 +108,7 @@ pub(super) fn start() {
     if !is_late {
         let _ = REAPER.try_with(|_| ());
     }
-    put_back(ManuallyDrop::new(Thread::new(is_late)));
+    put_back(ManuallyDrop::new(Thread::new(registry(), is_late)));
 }
 
 /// Hands the thread's totals to the registry, and closes its counters.
@@ -110,7 +116,7 @@ pub(super) fn retire(thread: Taken) {
     let thread = ManuallyDrop::into_inner(thread);
     // A thread is often named only after its first allocation.
     thread.journal.books().name = sys::thread_name();
-    Registry::get().roster.leave(&thread.journal);
+    thread.registry.roster.leave(&thread.journal);
     drop(thread);
     IS_CLAIMED.set(false);
 }
@@ -144,18 +150,15 @@ extern "C" fn forget_parent() {
 }
 
 impl Thread {
-    fn new(is_late: bool) -> Box<Self> {
+    fn new(registry: &'static Registry, is_late: bool) -> Box<Self> {
         /// Each state numbers its regions from a start of its own, so that no guard from another
         /// thread or an earlier state can match one.
         static NEXT_START: AtomicU64 = AtomicU64::new(1);
         let last_token = NEXT_START.fetch_add(1, Relaxed).reverse_bits() >> 1;
 
-        let registry = Registry::get();
         let (baseline, columns, fault_event) = Baseline::open();
-        let journal = Arc::new(Journal::new(Ledger::new(
-            sys::thread_id(),
-            sys::thread_name(),
-        )));
+        let ledger = Ledger::new(sys::thread_id(), sys::thread_name(), registry.is_reported);
+        let journal = Arc::new(Journal::new(ledger));
         registry.roster.join(&journal);
         Box::new(Self {
             generation: Generation::current(),
@@ -168,10 +171,10 @@ impl Thread {
             cache: EdgeCache::with_room_for(0),
             journal,
             trail: Walker::new(),
+            registry,
             bank: Bank::beside_baseline(&columns, &fault_event),
             probes: Vec::new(),
-            marks: Vec::new(),
-            marks_used: 0,
+            marks: Default::default(),
             claimed: Default::default(),
             notes: Vec::new(),
             nodes: Vec::new(),

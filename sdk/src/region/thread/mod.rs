@@ -6,6 +6,8 @@ mod carry;
 mod edges;
 mod hot;
 mod life;
+mod marks;
+mod measuring;
 mod outliving;
 mod pause;
 mod plan;
@@ -19,20 +21,25 @@ use rustc_hash::FxHashMap;
 
 pub(super) use careful::Ending;
 pub(super) use carry::Call;
-pub(super) use hot::{Recorded, Token, enter, exit, exit_poll};
+#[cfg(feature = "tracing")]
+pub(super) use hot::end_if_quiet;
+pub(super) use hot::{Token, enter, exit, exit_poll};
 pub(crate) use life::unmeasured;
-pub(super) use life::with_thread;
+pub(super) use life::{start_in, with_thread};
+pub(super) use measuring::measurement;
 pub(super) use tree::prepare;
 
 use self::carry::Carry;
 use self::edges::{Edge, EdgeCache};
+use self::marks::{Mark, Marks, Probe};
 use self::plan::{PlanId, Plans};
 use self::tree::Node;
 use super::record::{Header, NodeId};
+use super::registry::Registry;
 use super::roster::ThreadJournal;
 use super::tally::PathId;
 use super::trail::Walker;
-use crate::counter::{Bank, Baseline, CounterId, Disturbances, Times};
+use crate::counter::{Bank, Baseline, Disturbances};
 use crate::sys::Generation;
 
 /// The most regions that one thread can have open.
@@ -53,13 +60,12 @@ pub(super) struct Thread {
     cache: EdgeCache,
     journal: ThreadJournal,
     trail: Walker,
+    registry: &'static Registry,
 
     bank: Bank,
     /// Every plan's probes, end to end.
     probes: Vec<Probe>,
-    /// The open regions' marks are the first `marks_used`.
-    marks: Vec<Mark>,
-    marks_used: usize,
+    marks: Marks,
 
     /// Like `claimed_wall`.
     claimed: Disturbances,
@@ -116,39 +122,6 @@ struct Notes {
     totals: Disturbances,
     claimed: Disturbances,
     carry: Option<Box<Carry>>,
-}
-
-/// A counter that a plan reads, and what our own code adds to it where that is exact.
-#[derive(Clone, Copy, Default)]
-struct Probe {
-    counter: CounterId,
-    /// Between the two reads of an empty region.
-    own: u32,
-    /// In a whole empty region.
-    caller: u32,
-    /// Outside the two reads of a pause.
-    pause: u32,
-    /// In making a `Measurement`.
-    stop: u32,
-    /// In a poll, beyond `caller`.
-    poll: u32,
-}
-
-impl AsRef<CounterId> for Probe {
-    #[inline(always)]
-    fn as_ref(&self) -> &CounterId {
-        &self.counter
-    }
-}
-
-/// A counter as it stood when a region was entered.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    start: u64,
-    claimed: u64,
-    times: Times,
-    /// Its count when the region ended.
-    end: u64,
 }
 
 impl Thread {

@@ -127,7 +127,7 @@ impl Thread {
     /// Starts the regions from `first` inwards anew, so that opening the others is not their cost.
     fn restart(&mut self, first: usize) {
         let pause = self.pause();
-        let mut marks = self.marks[..self.marks_used].iter_mut().rev();
+        let mut marks = self.marks.open().iter_mut().rev();
         for frame in self.frames[first..self.depth].iter_mut().rev() {
             frame.start = pause.now;
             frame.flags &= !Frame::DISTURBED;

@@ -103,7 +103,7 @@ impl Thread {
         if !is_clean {
             let probes = &self.probes[self.open_probes()];
             self.bank.refresh(counters(probes));
-            let marks = &self.marks[self.marks_used - probes.len()..];
+            let marks = &*self.marks.top(probes.len());
             let has_gap = |(id, mark): (_, &super::Mark)| {
                 self.bank.counter(id).times.missed != mark.times.missed
             };
@@ -150,9 +150,7 @@ impl Thread {
     /// A pause from the end of the innermost region, which has been read at `now`.
     pub(super) fn pause_at_end(&mut self, now: u64) -> Pause {
         let probes = &self.probes[self.open_probes()];
-        let ends = self.marks[self.marks_used - probes.len()..]
-            .iter()
-            .map(|mark| mark.end);
+        let ends = self.marks.top(probes.len()).iter().map(|mark| mark.end);
         let held = self.bank.held_at(counters(probes).zip(ends));
         Pause {
             now,

@@ -8,12 +8,11 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::pause::{Pause, counters};
-use super::{Mark, Probe, Thread};
+use super::{Probe, Thread};
 use crate::counter::{BASELINE_COLUMNS, Column, CounterId, Slot};
 use crate::event::Class;
 use crate::region::added::ADDED;
 use crate::region::record::{MAX_COUNTERS, NodeId};
-use crate::region::registry::Registry;
 use crate::region::site::Wanted;
 use crate::region::tally::ColumnId;
 use crate::{Error, ErrorKind, Events};
@@ -105,7 +104,7 @@ impl Thread {
         }
         let (ids, mut columns) = lay_out(&self.plans.baseline, self.bank.open(&events));
         columns.extend(rejected);
-        let outcome = (Registry::get().column_ids(&columns), ids);
+        let outcome = (self.registry.column_ids(&columns), ids);
         let known = self.plans.by_outcome.get(&outcome).copied();
         let plan = known.unwrap_or_else(|| self.add_plan(events, columns, outcome));
         if !self.plans.all[plan].has_breakpoints && own.rejected.is_empty() {
@@ -122,7 +121,7 @@ impl Thread {
     ) -> PlanId {
         let (column_ids, ids) = &outcome;
         if !events.metrics().is_empty() {
-            Registry::get().add_event_list(events.to_string());
+            self.registry.add_event_list(events.to_string());
         }
         let probes = self.probes.len()..self.probes.len() + ids.len();
         self.probes.extend(ids.iter().map(|&counter| Probe {
@@ -154,7 +153,7 @@ impl Thread {
     /// Keeps a mark for each counter of as many regions as there are frames.
     pub(super) fn grow_marks(&mut self) {
         self.marks
-            .resize(self.frames.len() * self.plans.widest, Mark::default());
+            .make_room_for(self.frames.len() * self.plans.widest);
     }
 
     pub(super) fn needs_arranging(&self, plan: PlanId) -> bool {

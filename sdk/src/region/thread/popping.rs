@@ -1,138 +1,91 @@
 //! Popping a region: its total and exclusive counts, and the record of a quiet call.
 
-use super::{Frame, Mark, Probe, Thread};
-use crate::counter::{Bank, Counter};
-use crate::region::journal::Word;
-use crate::region::record::{Kind, QUIET_WORDS};
+use super::carry::Part;
+use super::marks::{claim, write_counts};
+use super::{Frame, Thread};
+use crate::region::record::{Kind, QUIET_WORDS, write_head};
+
+/// A record that has been published.
+#[derive(Clone, Copy)]
+pub(super) struct Published {
+    pub place: usize,
+    /// Whether the journal must be emptied before the next.
+    pub is_full: bool,
+}
 
 impl Thread {
-    /// Pops the innermost region, and gives its wall time, in total and exclusive.
+    /// Pops the innermost region and its marks, and gives its wall time, in total and exclusive.
     #[inline(always)]
-    pub(super) fn pop(&mut self, frame: &Frame, now: u64) -> (u64, u64) {
+    pub(super) fn pop(&mut self, frame: &Frame, counters: usize, now: u64) -> (u64, u64) {
         self.depth -= 1;
+        self.marks.pop(counters);
         self.context = frame.outer_context;
         self.trail.move_to(frame.outer_node, now);
         let wall = now.saturating_sub(frame.start);
-        (
-            wall,
-            claim(&mut self.claimed_wall, frame.claimed_wall, wall),
-        )
+        let exclusive = claim(&mut self.claimed_wall, frame.claimed_wall, wall);
+        (wall, exclusive)
     }
 
-    /// Pops the innermost region's marks, and gives `take` each counter's total and exclusive count
-    /// with one of `places`.
+    /// Adds the innermost region's counts to `parts`.
     #[inline(always)]
-    pub(super) fn pop_marks<T>(
-        &mut self,
-        frame: &Frame,
-        places: &mut [T],
-        take: impl Fn(&mut T, u64, u64),
-    ) {
+    pub(super) fn add_counts(&mut self, frame: &Frame, parts: &mut [Part]) {
         let probes = &self.probes[frame.probes()];
-        self.marks_used -= probes.len();
-        settle(
-            &mut self.bank,
-            probes,
-            &self.marks[self.marks_used..],
-            places.iter_mut(),
-            take,
-        );
-    }
-
-    /// Gives the record's place, and whether the journal is now full.
-    #[inline(always)]
-    pub(super) fn record_quiet(
-        &mut self,
-        frame: &Frame,
-        now: u64,
-        counters: usize,
-    ) -> (usize, bool) {
-        let at = self.write_quiet(frame, now, counters, Kind::Quiet);
-        (at, self.journal.publish(at + QUIET_WORDS + 2 * counters))
-    }
-
-    /// Pops the innermost region, and writes what the quiet kinds of record share.
-    #[inline(always)]
-    pub(super) fn write_quiet(
-        &mut self,
-        frame: &Frame,
-        now: u64,
-        counters: usize,
-        kind: Kind,
-    ) -> usize {
-        let (wall, exclusive) = self.pop(frame, now);
-        let at = self.journal.end();
-        let start = frame.start.wrapping_add(self.baseline.paused);
-        write(
-            self.journal.words_at(at),
-            [frame.header.of_kind(kind).0, start, wall, exclusive],
-        );
-        if counters > 0 {
-            let probes = &self.probes[frame.probes()];
-            self.marks_used -= counters;
-            let pairs = self.journal.words_at(at)[QUIET_WORDS..].as_chunks::<2>().0;
-            let marks = &self.marks[self.marks_used..][..counters];
-            settle(
-                &mut self.bank,
-                probes,
-                marks,
-                pairs.iter(),
-                |pair, count, exclusive| write(pair, [count, exclusive]),
-            );
+        for ((probe, mark), part) in probes.iter().zip(self.marks.top(probes.len())).zip(parts) {
+            let (total, exclusive) = mark.settle(probe, &mut self.bank);
+            part.add(total, exclusive);
         }
-        at
     }
-}
 
-/// Gives `take` each counter's total and exclusive count, and hides our own cost from outer regions.
-#[inline(always)]
-fn settle<T>(
-    bank: &mut Bank,
-    probes: &[Probe],
-    marks: &[Mark],
-    places: impl Iterator<Item = T>,
-    take: impl Fn(T, u64, u64),
-) {
-    for ((probe, mark), place) in probes.iter().zip(marks).zip(places) {
-        let counter = bank.counter(probe.counter);
-        let count = mark.count(probe.own);
-        counter.origin = counter.origin.wrapping_add(probe.caller.into());
-        take(
-            place,
-            count,
-            claim(&mut counter.claimed, mark.claimed, count),
-        );
-    }
-}
-
-impl Mark {
+    /// Pops and records the innermost region, whose call was quiet.
     #[inline(always)]
-    pub(super) fn begin(&mut self, count: u64, counter: &Counter) {
-        (self.start, self.claimed, self.times) = (count, counter.claimed, counter.times);
+    pub(super) fn record_quiet(&mut self, frame: &Frame, now: u64) -> Published {
+        let at = self.journal.end();
+        self.write_counts(at, frame);
+        self.record_settled(at, frame, frame.header.counters(), now)
+    }
+
+    /// The same, where its counts have been written.
+    #[inline(always)]
+    pub(super) fn record_settled(
+        &mut self,
+        at: usize,
+        frame: &Frame,
+        counters: usize,
+        now: u64,
+    ) -> Published {
+        self.write_head(at, frame, counters, now, Kind::Quiet);
+        self.publish(at, QUIET_WORDS + 2 * counters)
+    }
+
+    /// Writes the innermost region's counts into the quiet record at `at`.
+    #[inline(always)]
+    pub(super) fn write_counts(&mut self, at: usize, frame: &Frame) {
+        if frame.header.counters() > 0 {
+            let probes = &self.probes[frame.probes()];
+            let marks = self.marks.top(probes.len());
+            write_counts(self.journal.words_at(at), probes, marks, &mut self.bank);
+        }
+    }
+
+    /// Pops the innermost region, and writes the head of the record at `at`.
+    #[inline(always)]
+    pub(super) fn write_head(
+        &mut self,
+        at: usize,
+        frame: &Frame,
+        counters: usize,
+        now: u64,
+        kind: Kind,
+    ) {
+        let wall = self.pop(frame, counters, now);
+        let start = frame.start.wrapping_add(self.baseline.paused);
+        let header = frame.header.of_kind(kind);
+        write_head(self.journal.words_at(at), header, start, wall);
     }
 
     #[inline(always)]
-    fn count(&self, overhead: u32) -> u64 {
-        // Below zero, a counter was read too early or our overhead was less than measured.
-        (self
-            .end
-            .wrapping_sub(self.start)
-            .wrapping_sub(overhead.into()) as i64)
-            .max(0) as u64
+    pub(super) fn publish(&self, place: usize, words: usize) -> Published {
+        let is_full = self.journal.publish(place + words);
+        Published { place, is_full }
     }
-}
-
-/// Claims all of a call's `total` that was not claimed while it was open, and gives that part.
-#[inline(always)]
-pub(super) fn claim(claimed: &mut u64, at_entry: u64, total: u64) -> u64 {
-    let nested = std::mem::replace(claimed, at_entry.wrapping_add(total)).wrapping_sub(at_entry);
-    total.saturating_sub(nested)
-}
-
-#[inline(always)]
-pub(super) fn write<const N: usize>(words: &[Word], values: [u64; N]) {
-    words[..N]
-        .iter()
-        .zip(values)
-        .for_each(|(word, value)| word.set(value));
 }

@@ -7,11 +7,10 @@ use smallvec::SmallVec;
 
 use super::hot::{Recorded, finish};
 use super::life::Taken;
-use super::popping::write;
 use super::{Frame, Thread};
 use crate::config;
 use crate::counter::BASELINE_COLUMNS;
-use crate::region::record::{Header, Kind, NodeId, QUIET_WORDS};
+use crate::region::record::{Header, Kind, NodeId, QUIET_WORDS, write_head};
 use crate::region::tally::Sample;
 
 /// A node's state, where its calls may go unread.
@@ -97,18 +96,14 @@ impl Thread {
 #[inline(never)]
 pub(super) fn exit(mut thread: Taken) -> Option<Recorded> {
     let (now, frame) = (thread.baseline.wall_only(), thread.frames[thread.depth - 1]);
-    let (wall, exclusive) = thread.pop(&frame, now);
-    thread.marks_used -= frame.header.counters();
+    let wall = thread.pop(&frame, frame.header.counters(), now);
     thread.claim_guess(&frame);
     let header = Header::new(frame.header.node(), 0).of_kind(Kind::Unread);
     let (at, start) = (
         thread.journal.end(),
         frame.start.wrapping_add(thread.baseline.paused),
     );
-    write(
-        thread.journal.words_at(at),
-        [header.0, start, wall, exclusive],
-    );
-    let is_full = thread.journal.publish(at + QUIET_WORDS);
-    finish(thread, at, is_full)
+    write_head(thread.journal.words_at(at), header, start, wall);
+    let record = thread.publish(at, QUIET_WORDS);
+    finish(thread, record)
 }

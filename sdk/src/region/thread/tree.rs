@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::Recorded;
 use super::edges::Edge;
 use super::life::{self, with_thread};
 use super::pause::counters;
 use super::plan::PlanId;
 use super::skipping::Skipping;
 use super::{Frame, MAX_DEPTH, Notes, Thread, calibration};
-use crate::Measurement;
-use crate::Scope;
-use crate::counter::{BASELINE_COLUMNS, Column};
+use crate::counter::Column;
 use crate::region::ledger::Destination;
-use crate::region::record::{self, Header, NodeId};
-use crate::region::registry::{Origin, Registry, over_limit};
+use crate::region::record::{Header, NodeId};
+use crate::region::registry::{Origin, Registry};
 use crate::region::site::{Site, Wanted};
 use crate::region::tally::{Path, PathId, PathKind};
 use crate::sys::KeptErrno;
@@ -33,7 +27,7 @@ const SPARE_FRAMES: usize = 2;
 /// Where a node's calls are reported, in terms that hold on every thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Home {
-    path: PathId,
+    pub path: PathId,
     adds_to_total: bool,
 }
 
@@ -53,8 +47,7 @@ pub(super) struct Node {
 
 /// Puts the edge for `key` in the cache, with all that it needs. False if it is not to be measured.
 pub(super) fn make_ready(key: u64, site: &Site) -> bool {
-    with_thread(|thread| thread.is_quickly_ready(key)) == Some(true)
-        || grow(key, PathKind::Plain, || Registry::get().origin(key, site))
+    grow(key, PathKind::Plain, |registry| registry.origin(key, site))
 }
 
 /// The same for a region that is opened again. Gives its key.
@@ -63,7 +56,7 @@ pub(super) fn make_ready_again(origin: &Arc<Origin>, is_outlived: bool) -> Optio
         true => (origin.key ^ OUTLIVED_KEY, PathKind::Outlived),
         false => (origin.key, PathKind::Plain),
     };
-    grow(key, kind, || Some(Arc::clone(origin))).then_some(key)
+    grow(key, kind, |_| Some(Arc::clone(origin))).then_some(key)
 }
 
 /// Opens what `wanted` needs, and gives the columns of a region that asks for it.
@@ -83,7 +76,16 @@ pub(crate) fn prepare(wanted: &Wanted) -> Option<Arc<[Column]>> {
     })
 }
 
-fn grow(key: u64, kind: PathKind, origin: impl FnOnce() -> Option<Arc<Origin>>) -> bool {
+fn grow(key: u64, kind: PathKind, origin: impl FnOnce(&Registry) -> Option<Arc<Origin>>) -> bool {
+    with_thread(|thread| thread.is_quickly_ready(key)) == Some(true)
+        || grow_paused(key, kind, origin)
+}
+
+fn grow_paused(
+    key: u64,
+    kind: PathKind,
+    origin: impl FnOnce(&Registry) -> Option<Arc<Origin>>,
+) -> bool {
     let _errno = KeptErrno::new();
     life::start();
     let Some((pause, node)) = with_thread(|thread| {
@@ -138,10 +140,10 @@ impl Thread {
         &mut self,
         key: u64,
         kind: PathKind,
-        origin: impl FnOnce() -> Option<Arc<Origin>>,
+        origin: impl FnOnce(&Registry) -> Option<Arc<Origin>>,
     ) -> Option<(NodeId, PlanId)> {
         let known = self.children.get(&(self.context, key)).copied();
-        let node = known.unwrap_or_else(|| self.find_child(key, kind, origin()));
+        let node = known.unwrap_or_else(|| self.find_child(key, kind, origin(self.registry)));
         if self.depth >= MAX_DEPTH {
             self.nodes[node as usize]
                 .origin
@@ -168,7 +170,7 @@ impl Thread {
     }
 
     fn find_child(&mut self, key: u64, kind: PathKind, origin: Option<Arc<Origin>>) -> NodeId {
-        let registry = Registry::get();
+        let registry = self.registry;
         let path = origin.as_ref().and_then(|origin| {
             let path = self.path_to(origin, kind);
             let id = registry.path(path);
@@ -301,29 +303,5 @@ impl Thread {
         });
         self.cache.grow_for(self.nodes.len());
         node
-    }
-
-    /// The measurement of the call that was recorded last.
-    #[inline(always)]
-    pub(crate) fn measurement(&mut self, recorded: Recorded) -> Measurement {
-        let words = self.journal.words_at(recorded.place());
-        let header = Header(words[0].get());
-        let node = &self.nodes[header.node() as usize];
-        let plan = &self.plans.all[node.plan];
-        let count = |position| {
-            let sample = record::sample(header, words, position);
-            (sample.value, sample.coverage)
-        };
-        let baseline: [_; BASELINE_COLUMNS] = std::array::from_fn(count);
-        let wall = Duration::from_nanos(baseline[0].0);
-        let mut measurement = Measurement::new(Scope::Thread, wall, Arc::clone(&plan.layout));
-        let inline = std::array::from_fn(|at| baseline[at % BASELINE_COLUMNS]);
-        measurement.counts = SmallVec::from_buf_and_len(inline, BASELINE_COLUMNS);
-        (0..header.counters()).for_each(|at| measurement.counts.push(count(BASELINE_COLUMNS + at)));
-        measurement.absence = (node.home.path == Registry::OVERFLOW_PATH).then_some(over_limit);
-        if plan.is_exact {
-            self.charge(plan.probes.clone(), |probe| probe.stop);
-        }
-        measurement
     }
 }
