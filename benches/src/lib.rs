@@ -153,6 +153,17 @@ pub fn process_cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+/// Keeps the calling thread, and those that it starts, on `cpu`.
+#[cfg(target_os = "linux")]
+pub fn stay_on(cpu: usize) {
+    // SAFETY: zeroes are an empty set, the size is the set's own, and `CPU_SET` checks its index.
+    unsafe {
+        let mut set: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(cpu, &mut set);
+        assert_eq!(libc::sched_setaffinity(0, size_of_val(&set), &set), 0);
+    }
+}
+
 /// How a subject's time should stand to a reference's.
 #[derive(Clone, Copy, Debug)]
 pub enum Target {

@@ -43,6 +43,9 @@ fn main() {
         print!("report(): {:.1?} the first time, ", times.remove(0));
         times.sort();
         println!("then {:.1?} to {:.1?}", times[0], times[3]);
+        let grown = peak_megabytes() - measuring;
+        let floor = time_fresh_memory(grown);
+        println!("touching the {grown:.0} MB that the first one adds: {floor:.1?}");
         let (stall, sleeps) = busy.join().expect("it does not panic");
         println!(
             "a busy thread meanwhile: longest call {stall:.1?}, and {sleeps} waits for a lock"
@@ -69,6 +72,12 @@ fn time_a_report(pairs: usize) -> Duration {
     let time = start.elapsed();
     assert!(report.regions().map(|region| region.calls()).sum::<u64>() >= pairs as u64 * ROUNDS);
     time
+}
+
+fn time_fresh_memory(megabytes: f64) -> Duration {
+    let start = Instant::now();
+    let _memory = std::hint::black_box(vec![1_u8; (megabytes * 1e6) as usize]);
+    start.elapsed()
 }
 
 /// The longest call, and how often the thread went to sleep.

@@ -10,7 +10,7 @@ use std::{env, future, mem, thread};
 
 use perfscope::{Counters, profile};
 use perfscope_benches::Target::{Adds, AtMost, Cheaper};
-use perfscope_benches::{Race, Timings, process_cpu_time, repeat};
+use perfscope_benches::{Race, Timings, process_cpu_time, repeat, stay_on};
 
 use crate::{floor, peers};
 
@@ -34,6 +34,9 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     race.add(GUARD, repeat(guarded));
     race.add(POLL, poll_often);
 
+    if cfg!(debug_assertions) {
+        println!("A debug build: the targets are for release builds.");
+    }
     if cfg!(perfscope_off) {
         run_switched_off(race, "Compiled out", 0.1);
     } else if env::var_os("PERFSCOPE").is_some_and(|value| value == "off") {
@@ -210,14 +213,5 @@ fn allowed_cpus() -> Vec<usize> {
         assert_eq!(libc::sched_getaffinity(0, size_of_val(&set), &mut set), 0);
         let all = 0..libc::CPU_SETSIZE as usize;
         all.filter(|&cpu| libc::CPU_ISSET(cpu, &set)).collect()
-    }
-}
-
-fn stay_on(cpu: usize) {
-    // SAFETY: zeroes are an empty set, the size is the set's own, and `cpu` came out of such a set.
-    unsafe {
-        let mut set: libc::cpu_set_t = mem::zeroed();
-        libc::CPU_SET(cpu, &mut set);
-        assert_eq!(libc::sched_setaffinity(0, size_of_val(&set), &set), 0);
     }
 }
