@@ -1,6 +1,7 @@
 //! Which threads are sampled: all by inheritance if the budget allows, else as many as fit.
 
 use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +9,7 @@ use super::budget::{Budget, RingSizes, online_cpus};
 use super::plan::Setup;
 use super::streams::{Failure, Streams};
 use crate::sample::record::Decoder;
-use crate::sys::sampling::CpuTime;
+use crate::sys::sampling::{CpuTime, is_at_work};
 use crate::{Error, Result, sys};
 
 /// The open events, and the threads that they should cover.
@@ -91,21 +92,25 @@ impl Attacher {
         Ok(threads)
     }
 
-    fn attach_inherited(&mut self, threads: Vec<u32>, decoder: &mut Decoder) -> Result<()> {
+    fn attach_inherited(&mut self, mut threads: Vec<u32>, decoder: &mut Decoder) -> Result<()> {
         /// Each round needs a thread that was born in the last, of a parent not yet attached.
-        const ROUNDS: usize = 4;
-        for &tid in &threads {
+        const ROUNDS: usize = 12;
+        const MOST_WAIT: Duration = Duration::from_millis(50);
+        // The newest go first, since they are the likeliest to start others.
+        for &tid in threads.iter().rev() {
             check(self.streams.attach(tid, self.sizes, decoder))?;
         }
         // There is no telling whether a thread born meanwhile has inherited the events.
-        let mut seen = FxHashSet::from_iter(threads);
+        let mut seen = FxHashSet::from_iter(threads.iter().copied());
+        let deadline = Instant::now() + MOST_WAIT;
         for _ in 0..ROUNDS {
-            let mut born = self.threads()?;
-            born.retain(|&tid| seen.insert(tid));
-            if born.is_empty() {
+            await_births(&threads, deadline);
+            threads = self.threads()?;
+            threads.retain(|&tid| seen.insert(tid));
+            if threads.is_empty() {
                 break;
             }
-            for tid in born {
+            for &tid in threads.iter().rev() {
                 match self.streams.attach(tid, self.sizes, decoder) {
                     Ok(()) => self.may_have_duplicates = true,
                     // What fills a newborn's slots is the breakpoints that it has inherited.
@@ -191,6 +196,22 @@ pub(super) struct Outcome {
     pub idle: Vec<u32>,
     busy: Vec<u32>,
     refusal: Option<Error>,
+}
+
+/// Waits until none of `parents` can still be in a `clone` that it is in now. That call copies the
+/// events some time before the child is listed, and can lose its CPU in between.
+fn await_births(parents: &[u32], deadline: Instant) {
+    const LONGEST_CLONE_NANOS: u64 = 200_000;
+    let own = sys::thread_id();
+    let others = parents.iter().filter(|&&tid| tid != own && is_at_work(tid));
+    let mut busy = Vec::from_iter(others.map(|&tid| (tid, CpuTime::exact(Some(tid)))));
+    while !busy.is_empty() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_nanos(LONGEST_CLONE_NANOS));
+        busy.retain(|&(tid, start)| {
+            let times = CpuTime::exact(Some(tid)).zip(start);
+            times.is_some_and(|(now, start)| now < start + LONGEST_CLONE_NANOS) && is_at_work(tid)
+        });
+    }
 }
 
 /// A thread that has ended is no error.

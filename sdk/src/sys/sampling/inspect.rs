@@ -29,10 +29,18 @@ pub(crate) fn read_memory(address: u64, bytes: &mut [u8]) -> io::Result<()> {
 
 /// Whether one of this process's threads is on a CPU or waiting for one.
 pub(crate) fn is_runnable(tid: u32) -> bool {
-    let status = fs::read(format!("/proc/self/task/{tid}/stat")).unwrap_or_default();
+    state(tid) == Some(b'R')
+}
+
+/// Whether it is that, or held up within a system call that will go on by itself.
+pub(crate) fn is_at_work(tid: u32) -> bool {
+    matches!(state(tid), Some(b'R' | b'D'))
+}
+
+fn state(tid: u32) -> Option<u8> {
+    let status = fs::read(format!("/proc/self/task/{tid}/stat")).ok()?;
     // The state follows the name, which is in brackets and may hold more.
-    let after_name = status.rsplit(|&byte| byte == b')').next();
-    after_name.is_some_and(|rest| rest.starts_with(b" R"))
+    status.rsplit(|&byte| byte == b')').next()?.get(1).copied()
 }
 
 /// Moves a breakpoint. `attr` is the one that opened it, with another address.

@@ -10,7 +10,9 @@ use std::ptr;
 use perf_event_open_sys::bindings::perf_event_attr;
 
 pub(crate) use super::spawn_without_signals;
-pub(crate) use inspect::{is_runnable, move_breakpoint, prefer_short_turns, read_memory};
+pub(crate) use inspect::{
+    is_at_work, is_runnable, move_breakpoint, prefer_short_turns, read_memory,
+};
 pub(crate) use process::{CpuTime, locked_memory_limit, user_id, vdso};
 pub(crate) use ring::{Ring, redirect};
 pub(crate) use wait::{Bell, Poll};
