@@ -1,8 +1,6 @@
 //! `perf.data` files of memory samples, written by hand.
 
 use perf_event_open_sys::bindings::*;
-use perfscope::{ContentionReport, Profile};
-use tempfile::NamedTempFile;
 
 pub const CODE: u64 = 0x40_0000;
 pub const HEAP: u64 = 0x100_0000;
@@ -122,7 +120,7 @@ impl Recording {
         self
     }
 
-    pub fn file(&self) -> NamedTempFile {
+    pub fn bytes(&self) -> Vec<u8> {
         let fields = PERF_SAMPLE_IP
             | PERF_SAMPLE_TID
             | PERF_SAMPLE_ADDR
@@ -161,16 +159,6 @@ impl Recording {
             cpus,
             nodes,
         ];
-        let file = NamedTempFile::new().unwrap();
-        std::fs::write(&file, [b"PERFILE2", &parts.concat()[..]].concat()).unwrap();
-        file
-    }
-
-    pub fn report(&self) -> ContentionReport {
-        ContentionReport::load(self.file()).unwrap()
-    }
-
-    pub fn profile(&self) -> Profile {
-        Profile::load(self.file()).unwrap()
+        [b"PERFILE2", &parts.concat()[..]].concat()
     }
 }

@@ -1,8 +1,13 @@
-//! Running tests apart, and other programs.
+//! Running tests apart, and reading recordings with the library and with perf.
 
 use std::io::Write;
 use std::process::Command;
 use std::sync::Mutex;
+
+use perfscope::{ContentionReport, Profile};
+use tempfile::NamedTempFile;
+
+use crate::recording::Recording;
 
 /// Runs the rest of the test as an ordinary user in a process of its own, one such at a time: a
 /// watch takes every thread's slots, and a probe sees every thread's lines. It is skipped, visibly,
@@ -40,6 +45,22 @@ pub fn is_alone() -> bool {
     std::io::stderr().write_all(&output.stderr).unwrap();
     assert!(stdout.contains(" 1 passed"), "{stdout}");
     false
+}
+
+impl Recording {
+    pub fn file(&self) -> NamedTempFile {
+        let file = NamedTempFile::new().unwrap();
+        std::fs::write(&file, self.bytes()).unwrap();
+        file
+    }
+
+    pub fn report(&self) -> ContentionReport {
+        ContentionReport::load(self.file()).unwrap()
+    }
+
+    pub fn profile(&self) -> Profile {
+        Profile::load(self.file()).unwrap()
+    }
 }
 
 /// What `perf` prints.

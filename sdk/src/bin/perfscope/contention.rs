@@ -19,7 +19,7 @@ pub struct C2c {
     /// A recording of memory samples, as by `perf c2c record`
     #[arg(default_value = "perf.data")]
     file: PathBuf,
-    /// Show only the worst LINES
+    /// Show the worst LINES [default: 20, and all others with 0.05% of the snoops]
     #[arg(long, value_name = "LINES")]
     top: Option<usize>,
     /// Shorten long names so that rows fit in COLUMNS
@@ -32,7 +32,9 @@ pub struct C2c {
 
 pub fn run(verb: Verb, out: &mut dyn Write) -> Result<ExitCode, Box<dyn Error>> {
     let Verb::C2c(c2c) = verb;
-    let report = ContentionReport::load(&c2c.file)?.top(c2c.top.unwrap_or(usize::MAX));
+    let report = ContentionReport::load(&c2c.file)?;
+    let notable = (report.lines()).partition_point(|line| line.share() >= 0.0005);
+    let report = report.top(c2c.top.unwrap_or(notable.max(20)));
     match (c2c.dump, report.obstacle(), c2c.width.map(usize::from)) {
         (true, ..) => write!(out, "{}", report.dump())?,
         (_, Some(why), _) => {
