@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{panic, thread};
 
-use perfscope::{Contention, ContentionReport, Evidence, Mode, Sharing, Watch};
+use perfscope::{Contention, ContentionReport, Evidence, Mode, Process, Sharing, Watch};
 
 use crate::corpus::{PROGRAMS, Program};
 
@@ -66,6 +66,9 @@ fn guilty_lines_are_found_and_classed() {
         "plain_increments",
         "adjacent_mutexes",
         "adjacent_bytes",
+        "far_ends_of_a_line",
+        "halves_of_a_word",
+        "half_of_a_word",
         "one_counter",
         "one_mutex",
     ];
@@ -73,13 +76,24 @@ fn guilty_lines_are_found_and_classed() {
 }
 
 #[test]
-#[cfg_attr(
-    debug_assertions,
-    ignore = "a known fault: an unoptimised build sometimes misses this line"
-)]
-fn the_far_ends_of_a_line_are_found() {
+fn pulses_find_a_line_and_estimate_its_time() {
     alone!();
-    assert_found_and_classed("far_ends_of_a_line");
+    let (program, mut cpu_time) = (program("between_naps"), None);
+    let Some(report) = first_finding(|duration| {
+        let process = Process::start(&"task-clock".parse().unwrap()).unwrap();
+        let probe = probe();
+        (program.run)(duration);
+        cpu_time = process.stop().get("task-clock");
+        probe.stop()
+    }) else {
+        return;
+    };
+    let line = report.falsely_shared().next().unwrap();
+    let estimate = line.counts().cpu_time.unwrap().as_nanos() as f64;
+    // Unscaled, it would be a fortieth. An unoptimised build spends much of its time elsewhere.
+    let share = estimate / cpu_time.unwrap() as f64;
+    assert!((0.06..2.0).contains(&share), "{share}:\n{report}");
+    assert!((0.06..=1.0).contains(&line.share()), "{report}");
 }
 
 #[test]

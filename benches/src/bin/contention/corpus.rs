@@ -43,9 +43,13 @@ macro_rules! programs {
 pub const PROGRAMS: &[Program] = programs! {
     Some(Sharing::False) => [
         atomics, plain_increments, vec_elements, adjacent_mutexes, writer_beside_reader,
-        far_ends_of_a_line, adjacent_bytes, amid_other_work, four_lines, late_writer, on_a_stack, short_lived_threads, only_stores, interleaved_elements, four_threads,
+        far_ends_of_a_line, adjacent_bytes, amid_other_work, four_lines, late_writer, on_a_stack,
+        short_lived_threads, only_stores, interleaved_elements, four_threads,
+        halves_of_a_word, between_naps, in_lock_step,
     ],
-    Some(Sharing::True) => [one_counter, one_mutex, one_spin_lock, writer_and_reader],
+    Some(Sharing::True) => [
+        one_counter, one_mutex, one_spin_lock, writer_and_reader, half_of_a_word,
+    ],
     None => [
         padded, read_only, single_thread, handed_buffer, quickly_handed_buffer, reused_heap,
         rare_writer, rare_locker, four_padded_threads,
@@ -81,6 +85,21 @@ fn race(duration: Duration, a: impl FnMut() + Send, b: impl FnMut() + Send) -> u
         stop.0.store(true, Relaxed);
         threads.map(|thread| thread.join().unwrap()).iter().sum()
     })
+}
+
+/// The same, on a CPU each. Threads that wake each other are often put on one.
+fn race_apart(duration: Duration, a: impl FnMut() + Send, b: impl FnMut() + Send) -> u64 {
+    fn on(cpu: usize, mut step: impl FnMut() + Send) -> impl FnMut() + Send {
+        let mut cpu = Some(cpu);
+        move || {
+            cpu.take()
+                .into_iter()
+                .for_each(perfscope_tests::move_to_cpu);
+            step();
+        }
+    }
+    let cpus = perfscope_tests::allowed_cpus();
+    race(duration, on(cpus[0], a), on(cpus[cpus.len() - 1], b))
 }
 
 fn guilty<T: ?Sized>(value: &T, steps: u64) -> Run {
@@ -230,6 +249,53 @@ fn interleaved_elements(duration: Duration) -> Run {
     }
 }
 
+/// One thread counts in the upper half of a word, and the other reads half `read`.
+fn race_in_a_word(duration: Duration, read: usize) -> Run {
+    /// On x86-64 a load through the result overwrites its own address.
+    #[inline(never)]
+    fn find(half: &AtomicU32) -> &AtomicU32 {
+        black_box(half)
+    }
+    let halves = Alone::<[AtomicU32; 2]>::default();
+    let count = || _ = halves.0[1].fetch_add(1, Relaxed);
+    let look = || _ = black_box(find(&halves.0[read]).load(Relaxed));
+    guilty(&halves, race(duration, count, look))
+}
+
+fn halves_of_a_word(duration: Duration) -> Run {
+    race_in_a_word(duration, 0)
+}
+
+fn half_of_a_word(duration: Duration) -> Run {
+    race_in_a_word(duration, 1)
+}
+
+/// Two threads count side by side, and leave their CPUs thousands of times a second.
+fn between_naps(duration: Duration) -> Run {
+    let counters = Alone::<[AtomicU64; 2]>::default();
+    let step = |index: usize| {
+        (0..5000).for_each(|_| bump(&counters.0[index]));
+        thread::sleep(Duration::from_micros(1));
+    };
+    guilty(&counters, race_apart(duration, || step(0), || step(1)))
+}
+
+/// The same, waiting for each other, so that they overlap for only a part of the time.
+fn in_lock_step(duration: Duration) -> Run {
+    let counters = Alone::<[AtomicU64; 2]>::default();
+    let stage = |counter, from: mpsc::Receiver<()>, to: mpsc::Sender<()>| {
+        move || {
+            (0..10_000).for_each(|_| bump(counter));
+            _ = to.send(());
+            _ = from.recv_timeout(Duration::from_millis(5));
+        }
+    };
+    let ((to_a, at_a), (to_b, at_b)) = (mpsc::channel(), mpsc::channel());
+    let [a, b] = &counters.0;
+    let steps = race_apart(duration, stage(a, at_a, to_b), stage(b, at_b, to_a));
+    guilty(&counters, steps)
+}
+
 fn race_of_four(duration: Duration, [a, b, c, d]: [&AtomicU64; 4]) -> u64 {
     thread::scope(|scope| {
         let others = scope.spawn(|| race(duration, || bump(a), || bump(b)));
@@ -319,7 +385,11 @@ fn hand_over(duration: Duration, passes: u32) -> Run {
         }
     };
     let ((to_a, at_a), (to_b, at_b)) = (mpsc::channel(), mpsc::channel());
-    innocent(race(duration, stage(0, at_a, to_b), stage(1, at_b, to_a)))
+    innocent(race_apart(
+        duration,
+        stage(0, at_a, to_b),
+        stage(1, at_b, to_a),
+    ))
 }
 
 fn handed_buffer(duration: Duration) -> Run {

@@ -281,23 +281,11 @@ mod tests {
     fn a_full_recording_forgets_cold_addresses_and_says_how_many() {
         let (mut accesses, mut machine) = (Accesses::bounded(), Machine::default());
         let sample = Sample {
-            event: 0,
-            id: None,
             mode: Mode::User,
             ip: 1,
             task: Task::UNKNOWN,
-            time: None,
-            cpu: None,
             period: 1,
-            address: None,
-            data_source: None,
-            weight: None,
-            code_page_size: None,
-            data_page_size: None,
-            counts: Default::default(),
-            callchain: Default::default(),
-            registers: None,
-            stack: None,
+            ..Sample::default()
         };
         let cold = (1..=MOST_ENTRIES as u64).map(|line| (line * LINE_SIZE, Witness::Clock));
         let kept = [

@@ -138,6 +138,13 @@ impl<S: Sink> Recorder<S> {
         Some(visit(sink, machine))
     }
 
+    /// Pauses or resumes the plan's request `event`.
+    pub fn set_paused(&self, event: usize, is_paused: bool) {
+        if let Some(mut state) = self.state().filter(|state| !state.stopped) {
+            state.attacher.streams.set_paused(event, is_paused);
+        }
+    }
+
     /// Stops sampling, and then does as [`Self::take`].
     pub fn finish<T>(&self, take: impl FnOnce(&mut S, Summary) -> T) -> Option<T> {
         self.state()?.stop();

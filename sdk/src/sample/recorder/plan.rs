@@ -21,6 +21,8 @@ pub(crate) struct Request {
 pub(crate) struct Plan {
     /// A sample's `event` indexes these.
     pub requests: Vec<Request>,
+    /// The indexes of those that start paused. The rings have room for them only in short runs.
+    pub paused: Vec<usize>,
     pub calling_thread_only: bool,
     pub unwinding: Unwinding,
     /// `PERF_SAMPLE_*` bits beyond the id, both addresses, the thread, time, CPU and page sizes.
@@ -58,6 +60,8 @@ pub(super) struct Part {
 pub(super) struct Setup {
     pub events: Vec<Event>,
     pub parts: Vec<Part>,
+    /// The indexes of the events that are paused now.
+    pub paused: Vec<usize>,
     pub data_mappings: bool,
     pub notes: Vec<String>,
     /// The most that one busy thread writes in a second, where that is known.
@@ -72,6 +76,7 @@ impl Plan {
         const FIELDS_SIZE: usize = 256;
         let record_size = FIELDS_SIZE + self.unwinding.stack_bytes() as usize;
         let mut setup = Setup {
+            paused: self.paused.clone(),
             data_mappings: self.data_mappings,
             bytes_per_second: Some(0),
             record_size,
@@ -79,7 +84,7 @@ impl Plan {
         };
         let mut probes = Vec::new();
         let mut leaders = 0..0;
-        for request in &self.requests {
+        for (index, request) in self.requests.iter().enumerate() {
             let rate = clamp(
                 request,
                 host::sysctl("perf_event_max_sample_rate"),
@@ -103,6 +108,7 @@ impl Plan {
                 leaders = first_part..setup.parts.len();
             }
             let frequency = match rate {
+                _ if self.paused.contains(&index) => Some(0),
                 Rate::Frequency(frequency) => Some(frequency),
                 Rate::Period(0) => Some(0),
                 Rate::Period(period) => {

@@ -162,7 +162,7 @@ impl Streams {
         for stream in &attached.streams {
             let part = &self.setup.parts[stream.part];
             decoder.add_id(stream.id, part.event);
-            if part.leader.is_none() {
+            if part.leader.is_none() && !self.setup.paused.contains(&part.event) {
                 // This fails only in a forked child, which does not get here.
                 let _ = stream.descriptor.enable();
             }
@@ -239,6 +239,20 @@ impl Streams {
                 // This fails only in a forked child, which does not get here.
                 let _ = stream.descriptor.disable();
             }
+        }
+    }
+
+    /// Pauses or resumes one event, in every thread.
+    pub fn set_paused(&mut self, event: usize, is_paused: bool) {
+        self.setup.paused.retain(|&paused| paused != event);
+        self.setup.paused.extend(is_paused.then_some(event));
+        let streams = self.threads.values().flat_map(|attached| &attached.streams);
+        for stream in streams.filter(|stream| self.setup.parts[stream.part].event == event) {
+            // These fail only in a forked child, which does not get here.
+            let _ = match is_paused {
+                true => stream.descriptor.disable(),
+                false => stream.descriptor.enable(),
+            };
         }
     }
 

@@ -114,7 +114,7 @@ impl Code {
         decoded.unwrap_or(Access {
             address: word,
             instruction: sample.ip,
-            size: Some(8),
+            size: None,
             kind: Kind::Load,
         })
     }

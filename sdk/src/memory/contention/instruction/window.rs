@@ -32,17 +32,15 @@ impl Window {
         self.access(candidates.find(uses_memory)?, state)
     }
 
-    /// The access to the 8 bytes at `word`; all of them if its address is lost.
+    /// The access to the 8 bytes at `word`. A narrower one whose address is lost has no size.
     pub fn trapped(&self, state: &impl State, word: u64, is_after: bool) -> Option<Access> {
         let index = self.back(is_after.into())?;
-        let Step {
-            address, operand, ..
-        } = self.0[index];
-        let whole_word = Access {
+        let operand = self.0[index].operand?;
+        let in_the_word = Access {
             address: word,
-            instruction: address,
-            size: Some(8),
-            kind: operand?.kind,
+            instruction: self.0[index].address,
+            size: (operand.size >= 8).then_some(8),
+            kind: operand.kind,
         };
         let overlaps = |access: &Access| {
             let end = access
@@ -54,7 +52,7 @@ impl Window {
             Some(access) if overlaps(&access) => Some(access),
             // The trap came from elsewhere, such as a jump through the word.
             Some(_) if self.is_exact(index) => None,
-            _ => Some(whole_word),
+            _ => Some(in_the_word),
         }
     }
 

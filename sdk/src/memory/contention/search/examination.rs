@@ -4,26 +4,31 @@ use std::cmp::Reverse;
 use std::thread::sleep;
 use std::time::Duration;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Observer;
 use super::judge::{self, Collisions, Touch};
+use super::rota::{Burst, Rota, Uses};
 use super::suspects::{Case, Finding};
-use super::traps::{Design, Traps};
+use super::traps::{Design, Span, Traps};
 use crate::Result;
 use crate::memory::contention::accesses::{Access, Witness, line_start};
-use crate::sample::data_name::LINE_SIZE;
 use crate::sample::recorder::Recorder;
 use crate::sys::sampling::{CpuTime, is_runnable};
 
-/// How long traps stay armed. A thread that uses the line all but stands still meanwhile.
-const BURST: Duration = Duration::from_micros(200);
+/// Traps stay armed for this long, and for this many hits if those take longer. A thread that uses
+/// the line all but stands still meanwhile.
+const SHORTEST_BURST: Duration = Duration::from_micros(200);
+const HITS_IN_A_BURST: u64 = 20;
 
 /// The scheduler keeps a thread that has just worked waiting, and the traps would wait with it.
 const REST: Duration = Duration::from_millis(2);
 
 /// Three see every word. The rest are for confirming, and for threads that had no CPU.
-const MOST_BURSTS: usize = 8;
+const MOST_BURSTS: usize = 10;
 
-const WORDS: usize = LINE_SIZE as usize / 8;
+/// How many bursts are repeated for a sleeping thread, where samples suggest that threads overlap.
+const PATIENCE: usize = 3;
 
 pub(super) struct Examination<'a> {
     design: &'a Design,
@@ -42,6 +47,16 @@ struct Watched {
     start: u64,
     traps: Traps,
     was_sampled_there: bool,
+}
+
+/// Whether the threads could collide in a burst.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Chance {
+    Had,
+    /// No two wanted a CPU.
+    Slept,
+    /// They wanted one each, and did not get it.
+    Missed,
 }
 
 /// Some of the watched threads.
@@ -82,43 +97,62 @@ impl<'a> Examination<'a> {
         let (Some(slots), 2..) = (slots, self.threads.len()) else {
             return Ok(Finding::Starved);
         };
-        let mut unseen = Vec::from_iter(0..WORDS);
+        let mut rota = Rota::new(slots, &self.uses());
+        let mut patience = if self.case.had_company() { PATIENCE } else { 0 };
         for _ in 0..MOST_BURSTS {
-            // Each burst has the likeliest culprit or victim, beside words that are yet to be seen.
-            let mut words = self.ranked_words();
-            let likeliest = words[0];
-            words.retain(|word| *word == likeliest || unseen.contains(word));
-            words.truncate(slots);
             let before = self.collisions().bursts;
-            let had_chance = self.burst(&words)?;
-            let needs_confirming = (before, self.collisions().bursts) == (0, 1);
-            if had_chance && !needs_confirming {
-                unseen.retain(|word| !words.contains(word));
-            }
-            if self.ranked_words()[0] != likeliest {
-                // A writer has come to light, which the earlier bursts' words have not been seen beside.
-                let used = self.case.samples.iter().chain(self.touches()).map(word_of);
-                unseen.extend(used.filter(|word| !words.contains(word)));
-            }
+            let words = rota.words().iter().map(|&word| Span::word(word));
+            let chance = self.burst(&Vec::from_iter(words), false)?;
+            let collisions = self.collisions();
+            let burst = match (collisions.bursts, chance) {
+                (1, _) if before == 0 => Burst::FirstCollision,
+                (after, _) if after > before => Burst::Seen,
+                (_, Chance::Missed) | (1, Chance::Slept) => Burst::Missed,
+                (0, Chance::Slept) if patience > 0 => {
+                    patience -= 1;
+                    Burst::Missed
+                }
+                _ => Burst::Seen,
+            };
+            rota.advance(burst, &self.uses());
             // A first conviction leaves the words with no samples to the next examination.
-            let is_seen = |touch| !unseen.contains(&word_of(touch));
-            if unseen.is_empty()
-                || (!self.case.is_guilty
-                    && self.case.samples.iter().all(is_seen)
-                    && self.collisions().sharing().is_some())
-            {
+            let is_enough = !self.case.is_guilty
+                && collisions.sharing().is_some()
+                && (self.case.samples.iter()).all(|touch| rota.has_seen(touch.word()));
+            if is_enough || rota.is_complete() {
                 break;
             }
         }
-        let collisions = self.collisions();
-        Ok(match collisions.sharing() {
-            Some(_) => {
+        Ok(match self.collisions().sharing() {
+            Some(_) if self.place_the_blurred(slots)? => {
                 self.add_hits_to_accesses();
-                Finding::Guilty(collisions)
+                Finding::Guilty(self.collisions())
             }
-            None if unseen.is_empty() => Finding::Cleared,
-            None => Finding::Starved,
+            None if rota.is_complete() => Finding::Cleared,
+            _ => Finding::Starved,
         })
+    }
+
+    /// Watches just the bytes that are written, where another thread has a hit that is somewhere
+    /// in the same word. Returns whether that is settled.
+    fn place_the_blurred(&mut self, slots: usize) -> Result<bool> {
+        let blurred = self.touches().filter(|touch| touch.is_blurred());
+        let blurred = FxHashSet::from_iter(blurred.map(|touch| (touch.word(), touch.tid)));
+        let mut writes = FxHashMap::<Span, usize>::default();
+        for write in self.touches().filter(|touch| touch.is_write()) {
+            if (blurred.iter()).any(|&(word, tid)| word == write.word() && tid != write.tid) {
+                *writes.entry(Span::around(write.access)).or_default() += 1;
+            }
+        }
+        let mut spans = Vec::from_iter(writes.keys().copied());
+        spans.sort_by_key(|span| Reverse(writes[span]));
+        spans.truncate(slots);
+        for _ in 0..MOST_BURSTS {
+            if spans.is_empty() || self.burst(&spans, true)? == Chance::Had {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn touches(&self) -> impl Iterator<Item = &Touch> {
@@ -130,29 +164,21 @@ impl<'a> Examination<'a> {
         judge::collisions(&hits, &self.case.samples, self.design.trap_nanos)
     }
 
-    /// The indexes of the line's words: the most written first, and then the most read.
-    fn ranked_words(&self) -> Vec<usize> {
-        let mut uses = [(0, 0); WORDS];
-        for touch in self.case.samples.iter().chain(self.touches()) {
-            let (writes, all) = &mut uses[word_of(touch)];
-            *writes += usize::from(touch.is_write());
-            *all += 1;
-        }
-        let mut words = Vec::from_iter(0..WORDS);
-        words.sort_by_key(|&word| Reverse(uses[word]));
-        words
+    fn uses(&self) -> Uses {
+        Uses::of(self.case.samples.iter().chain(self.touches()))
     }
 
-    /// Returns whether the threads had their chance to collide.
-    fn burst(&mut self, words: &[usize]) -> Result<bool> {
+    /// If `spans` are `written` as wholes, a hit on any part of one counts as a hit on all of it.
+    fn burst(&mut self, spans: &[Span], written: bool) -> Result<Chance> {
         for thread in &self.threads {
-            let addresses = words.iter().map(|&word| thread.start + 8 * word as u64);
-            thread.traps.aim(&Vec::from_iter(addresses))?;
+            thread.traps.aim(thread.start, spans)?;
         }
+        let length =
+            Duration::from_nanos(HITS_IN_A_BURST * self.design.trap_nanos).max(SHORTEST_BURST);
         sleep(REST);
         let before = Vec::from_iter(self.threads.iter().map(Watched::cpu_nanos));
         self.threads.iter().for_each(|thread| thread.traps.arm());
-        sleep(BURST);
+        sleep(length);
         self.threads.iter().for_each(|thread| thread.traps.disarm());
 
         let (mut ran, mut missed) = (Headcount::default(), Headcount::default());
@@ -164,24 +190,35 @@ impl<'a> Examination<'a> {
             if records.len() > known {
                 delay = delay.max(nanos);
             }
-            if Duration::from_nanos(nanos) >= BURST / 2 {
+            if Duration::from_nanos(nanos) >= length / 2 {
                 ran.add(thread);
             } else if now.is_none() || is_runnable(thread.tid) {
                 missed.add(thread);
             }
         }
         self.delay += delay;
-        self.decode(records);
-        Ok((missed.sampled_there == 0 || ran.sampled_there >= 2)
-            && (missed.all == 0 || ran.all >= 2))
+        // A line's only known user need not run to show that the others leave it alone.
+        let is_left_alone = records.is_empty() && ran.sampled_there + missed.sampled_there == 1;
+        self.decode(records, if written { spans } else { &[] });
+        let lacks_users = missed.sampled_there > 0 && ran.sampled_there < 2 && !is_left_alone;
+        Ok(match (ran.all, missed.all) {
+            (2.., _) if !lacks_users => Chance::Had,
+            (_, 0) => Chance::Slept,
+            _ => Chance::Missed,
+        })
     }
 
-    fn decode(&mut self, records: Vec<Vec<u8>>) {
+    fn decode(&mut self, records: Vec<Vec<u8>>, written: &[Span]) {
         self.recorder.visit(|observer, machine| {
             self.hits.extend(records.into_iter().filter_map(|record| {
                 let sample = self.design.decode(&record)?;
-                let (word, view) = (sample.address? & !7, machine.view(sample.task.pid));
-                let access = within_line(observer.code.trapped(&sample, view, word), word);
+                let (watched, view) = (sample.address?, machine.view(sample.task.pid));
+                let word = watched & !7;
+                let mut access = within_line(observer.code.trapped(&sample, view, word), word);
+                let span = written.iter().find(|span| span.starts_at(watched));
+                if let (None, Some(span)) = (access.size, span) {
+                    (access.address, access.size) = (watched, Some(span.length));
+                }
                 Some((Touch::new(&sample, access), record))
             }));
         });
@@ -233,10 +270,6 @@ fn is_ending(tid: u32) -> bool {
     // A thread's events go a little before its clock does.
     sleep(REST);
     CpuTime::exact(Some(tid)).is_none()
-}
-
-fn word_of(touch: &Touch) -> usize {
-    usize::from(touch.access.offset() / 8)
 }
 
 /// `access`, less any part in the line before that of `word`.

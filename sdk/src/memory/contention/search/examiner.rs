@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::Observer;
+use super::clock::Clock;
 use super::examination::Examination;
 use super::suspects::{Case, Finding};
 use super::traps::Design;
@@ -48,7 +49,9 @@ impl<'a> Examiner<'a> {
     pub fn run_until(mut self, closed: &Receiver<()>) {
         prefer_short_turns();
         let (mut last, mut wait) = (Instant::now(), INTERVAL);
+        let mut clock = Clock::new(self.recorder);
         while closed.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+            clock.beat();
             let elapsed = std::mem::replace(&mut last, Instant::now()).elapsed();
             self.saved = (self.saved + ALLOWANCE * elapsed.as_secs_f64()).min(MOST_SAVED);
             let can_afford = self.saved > 0.0;

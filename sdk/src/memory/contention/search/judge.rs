@@ -43,6 +43,16 @@ impl Touch {
     pub fn is_write(&self) -> bool {
         self.access.kind != Kind::Load
     }
+
+    /// The index of its 8-byte word in the line.
+    pub fn word(&self) -> usize {
+        usize::from(self.access.offset() / 8)
+    }
+
+    /// Whether it is known only to be somewhere in that word.
+    pub fn is_blurred(&self) -> bool {
+        self.access.size.is_none()
+    }
 }
 
 /// The writes that coincided with another thread's access.
@@ -76,7 +86,8 @@ impl Collisions {
 /// The traps may see only a lock's holder at its data and a waiter at the lock. The clock's
 /// `samples` of the line then show that both use the lock.
 pub(super) fn collisions(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Collisions {
-    let (trapped, sampled) = (by_thread(hits), by_thread(samples));
+    let placed = hits.iter().filter(|hit| !hit.is_blurred());
+    let (trapped, sampled) = (by_thread(placed), by_thread(samples));
     let mut collisions = Collisions::default();
     for burst in hits.chunk_by(|earlier, later| later.time - earlier.time < BETWEEN_BURSTS) {
         let pairs = colliding_pairs(burst, trap_nanos);
@@ -129,7 +140,7 @@ fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), u64
     pairs
 }
 
-fn by_thread(touches: &[Touch]) -> FxHashMap<u32, Vec<Touch>> {
+fn by_thread<'a>(touches: impl IntoIterator<Item = &'a Touch>) -> FxHashMap<u32, Vec<Touch>> {
     let mut threads = FxHashMap::<_, Vec<_>>::default();
     for touch in touches {
         threads.entry(touch.tid).or_default().push(*touch);

@@ -1,14 +1,16 @@
 //! Finding contention with no memory sampling hardware.
 //!
-//! Samples of the clock, with their registers, show which lines take CPU time: the [`suspects`].
+//! Samples of the [`clock`], with their registers, show which lines take CPU time: the [`suspects`].
 //! That is no proof, since a line that is only read, or that threads take turns at, looks the same.
 //! So an [`examiner`] sets [`traps`] on each for a moment, and the [`judge`] looks in their hits for
 //! a write that coincides with another thread's access.
 
+mod clock;
 mod examination;
 mod examiner;
 mod judge;
 mod parallelism;
+mod rota;
 mod suspects;
 mod traps;
 
@@ -20,21 +22,17 @@ use crossbeam_channel::Sender;
 use super::accesses::{Accesses, Witness};
 use super::instruction::{self, Code};
 use super::report::Findings;
-use crate::event::Rate;
 use crate::memory::forked;
 use crate::sample::Sink;
 use crate::sample::machine::Machine;
 use crate::sample::record::Sample;
-use crate::sample::recorder::{Plan, Recorder, Request};
+use crate::sample::recorder::{Plan, Recorder};
 use crate::sys::Generation;
 use crate::sys::sampling::spawn_without_signals;
 use crate::{Error, ErrorKind, Result};
 use examiner::Examiner;
 use judge::Touch;
 use suspects::Suspects;
-
-/// Samples for each second that a thread runs.
-const FREQUENCY: u64 = 499;
 
 pub(super) struct Search {
     recorder: Arc<Recorder<Observer>>,
@@ -54,15 +52,10 @@ struct Observer {
 impl Search {
     pub fn start(plan: Plan) -> Result<Self> {
         instruction::check()?;
-        let plan = Plan {
-            requests: vec![Request {
-                event: "cpu-clock:u".parse()?,
-                rate: Rate::Frequency(FREQUENCY),
-                joins_previous: false,
-            }],
+        let plan = clock::plan(Plan {
             registers: instruction::REGISTERS,
             ..plan
-        };
+        })?;
         let observer = Observer {
             accesses: Accesses::bounded(),
             ..Observer::default()
@@ -87,6 +80,9 @@ impl Search {
         let take = |observer: &mut Observer, summary| (std::mem::take(observer), summary);
         let (observer, mut summary) = self.recorder.finish(take).ok_or_else(forked)?;
         let outcome = observer.suspects.conclude();
+        for (index, event) in summary.events.iter_mut().enumerate() {
+            event.period = clock::cpu_nanos(index, event.period);
+        }
         summary.coverage.notes.extend(outcome.note);
         Ok(Findings {
             accesses: observer.accesses.into_sorted(),
@@ -119,6 +115,10 @@ impl Sink for Observer {
     fn sample(&mut self, sample: &Sample<'_>, machine: &mut Machine) {
         self.suspects.note_running(sample);
         if let Some(access) = self.code.awaited(sample, machine.view(sample.task.pid)) {
+            let sample = &Sample {
+                period: clock::cpu_nanos(sample.event, sample.period),
+                ..sample.clone()
+            };
             let line = self.accesses.add(access, Witness::Clock, sample, machine);
             self.suspects.note_touch(line, Touch::new(sample, access));
         }

@@ -1,6 +1,5 @@
 //! Whether the threads had the chance to run at once. If not, no line was slow enough to suspect.
 
-use super::FREQUENCY;
 use crate::sample::record::Sample;
 use crate::sys::sampling::is_runnable;
 use crate::{Error, ErrorKind};
@@ -24,14 +23,13 @@ impl Parallelism {
     }
 
     pub fn note(&mut self, sample: &Sample<'_>) {
-        const PERIOD: u64 = 1_000_000_000 / FREQUENCY;
         let now = sample.time.unwrap_or(0);
         self.samples += 1;
         if let Some((cpu, time)) = self.latest.replace((sample.cpu, now))
             && cpu != sample.cpu
         {
             self.has_several_cpus = true;
-            self.in_company += u64::from(now.abs_diff(time) < PERIOD);
+            self.in_company += u64::from(now.abs_diff(time) < sample.period);
         }
     }
 

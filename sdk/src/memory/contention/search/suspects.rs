@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::FREQUENCY;
+use super::clock::FREQUENCY;
 use super::judge::{Collisions, Touch};
 use super::parallelism::Parallelism;
 use crate::memory::contention::accesses::LineId;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use perf_event_open_sys::bindings::*;
 
 use crate::counter::{self, Refusal, Target, explain_mapping};
+use crate::memory::contention::accesses::{Access, line_start};
 use crate::memory::contention::{STACK_BYTES, instruction};
 use crate::sample::record::{Decoder, Record, Sample};
 use crate::sys::sampling::{Ring, move_breakpoint, redirect};
@@ -14,6 +15,34 @@ use crate::{Error, ErrorKind, Event, Result};
 
 /// How many 8-byte words are watched at once, if all of the CPU's slots are free.
 const SLOTS: usize = 4;
+
+/// What one trap watches in a line: 1, 2, 4 or 8 aligned bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Span {
+    offset: u8,
+    pub length: u8,
+}
+
+impl Span {
+    pub fn word(index: usize) -> Self {
+        Self {
+            offset: 8 * index as u8,
+            length: 8,
+        }
+    }
+
+    /// The bytes of `access`, or its first word if a trap cannot have just those.
+    pub fn around(access: Access) -> Self {
+        match (access.offset(), access.size) {
+            (offset, Some(length @ (1 | 2 | 4))) if offset % length == 0 => Self { offset, length },
+            (offset, _) => Self::word(usize::from(offset / 8)),
+        }
+    }
+
+    pub fn starts_at(self, address: u64) -> bool {
+        address == line_start(address) + u64::from(self.offset)
+    }
+}
 
 /// What is the same for every thread's traps.
 pub(super) struct Design {
@@ -67,7 +96,7 @@ impl Design {
         let word = AtomicU64::new(0);
         let mut records = Vec::new();
         let mut traps = Traps::open(self, sys::thread_id(), false)?;
-        traps.aim(&[word.as_ptr().addr() as u64])?;
+        traps.aim(word.as_ptr().addr() as u64, &[Span::word(0)])?;
         traps.arm();
         (0..8).for_each(|count| black_box(&word).store(count, Relaxed));
         traps.disarm();
@@ -137,11 +166,13 @@ impl Traps {
         self.slots.len()
     }
 
-    /// Points the traps at the 8 bytes at each of `words`.
-    pub fn aim(&self, words: &[u64]) -> Result<()> {
+    /// Points the traps at `spans` of the line at `start`.
+    pub fn aim(&self, start: u64, spans: &[Span]) -> Result<()> {
         for (index, slot) in self.slots.iter().enumerate() {
             let mut attr = for_slot(self.attr, index);
-            attr.config1 = words.get(index).copied().unwrap_or(attr.config1);
+            if let Some(span) = spans.get(index) {
+                (attr.config1, attr.config2) = (start + u64::from(span.offset), span.length.into());
+            }
             match move_breakpoint(slot, &attr) {
                 // Newer kernels say so once the thread has ended.
                 Err(error) if error.raw_os_error() == Some(libc::ENODEV) => {}
