@@ -78,8 +78,8 @@ pub enum Finding {
 
 /// Counts work whose answer is known, with each kind of event. It changes no setting.
 ///
-/// The checks run on a thread of their own for a fraction of a second. They are regions like any
-/// other, so they show in this process's [`report`](crate::report).
+/// The checks run on a thread of their own for a fraction of a second. They count as regions do,
+/// but leave nothing in this process's [`report`](crate::report).
 ///
 /// # Errors
 ///

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
 use perfscope::{Counters, ErrorKind, Event, Events, Finding, Value};
-use perfscope_tests::{allowed_cpus, move_to_cpu, skip_unless, touch};
+use perfscope_tests::{Child, allowed_cpus, move_to_cpu, skip_unless, touch};
 
 use crate::support::{no_other_spawn, open_or_skip};
 
@@ -227,4 +227,31 @@ fn the_doctor_finds_nothing_wrong_and_has_a_cure_for_what_is_missing() {
             Finding::Wrong { .. } => panic!("{diagnosis}"),
         }
     }
+}
+
+#[test]
+fn the_doctor_leaves_the_report_as_it_was() {
+    let child = Child::of(|| {
+        let contents = || {
+            let report = perfscope::report();
+            let calls = report
+                .regions()
+                .map(|region| (region.name(), region.calls()));
+            let (threads, events) = (report.threads().count(), report.events());
+            format!(
+                "{:?} {threads} {events:?} {:?}",
+                Vec::from_iter(calls),
+                report.notes()
+            )
+        };
+        {
+            perfscope::scope!("own");
+        }
+        let before = contents();
+        assert!(before.starts_with(r#"[("own", 1)] 1 "#), "{before}");
+        perfscope::doctor().unwrap();
+        assert_eq!(contents(), before);
+    });
+    let _alone = no_other_spawn();
+    child.run(&[]);
 }
