@@ -28,3 +28,16 @@ use_target() {
   fi
   PATH=$conda/bin:$PATH
 }
+
+# use_rust VERSION: leaves that toolchain first on PATH, or fails if it cannot be had.
+use_rust() {
+  local conda=$cache/rust-$1
+  if [[ ! -x $conda/bin/cargo ]]; then
+    if rustup -q toolchain install --no-self-update --profile minimal "$1" >&2; then
+      PATH=$(dirname "$(rustup which --toolchain "$1" cargo)"):$PATH
+      return
+    fi
+    micromamba create -q -y -p "$conda" -c conda-forge "rust=$1" >&2 || return
+  fi
+  PATH=$conda/bin:$PATH
+}
