@@ -57,6 +57,7 @@ impl Child {
             "the child did not find {}",
             self.test
         );
+        (stderr.lines().filter(|line| line.starts_with("skipped"))).for_each(crate::say);
         Finished { id, stderr }
     }
 }

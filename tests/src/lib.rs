@@ -15,17 +15,23 @@ pub use work::*;
 macro_rules! skip_unless {
     ($condition:expr, $reason:literal) => {
         if !$condition {
-            use std::io::Write;
-            let _ = writeln!(
-                std::io::stderr(),
-                "skipped: {}:{} {}",
-                file!(),
-                line!(),
-                $reason
-            );
-            return;
+            return $crate::say_skipped($reason);
         }
     };
+}
+
+/// Says why the calling test is skipped, past the harness's capture.
+#[track_caller]
+pub fn say_skipped(why: impl std::fmt::Display) {
+    say(&format!(
+        "skipped: {} {why}",
+        std::panic::Location::caller()
+    ));
+}
+
+fn say(line: &str) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// Parses a list of events that is known to be good.

@@ -29,13 +29,13 @@ fn the_proc_of_another_pid_namespace_gives_no_false_zero() {
             assert_eq!(reading.source(), Some(Source::Rusage));
         });
     });
-    eprint!("{}", child.run(&[]).stderr);
+    child.run(&[]);
 }
 
 #[test]
 fn a_pmu_that_cannot_leave_the_kernel_out_says_so() {
     let Ok(timer) = "msr/tsc/u".parse() else {
-        return eprintln!("skipped: needs the msr PMU");
+        return say_skipped("needs the msr PMU");
     };
     skip_unless!(has_perf(), "needs perf_event_open");
     let why = Group::open(&timer).unwrap_err();

@@ -73,7 +73,7 @@ fn threads_born_during_the_start_are_sampled_once() {
                 .unwinding(Unwinding::None)
         };
         if let Err(error) = builder().start() {
-            return eprintln!("skipped: {error}");
+            return perfscope_tests::say_skipped(error);
         }
         for delay in 0..20 {
             let go = Arc::new(Barrier::new(THREADS + 1));

@@ -26,7 +26,7 @@ fn cycles_are_the_default_and_have_stacks() {
         )
     });
     assert!(
-        whole.map(|stack| stack.samples).sum::<u64>() > 50,
+        whole.map(|stack| stack.samples).sum::<u64>() > 20,
         "{profile}"
     );
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use perfscope::{ErrorKind, Sampler, Unwinding};
-use perfscope_tests::{Child, thread_cpu_time};
+use perfscope_tests::{Child, is_linux_at_least, skip_unless, thread_cpu_time};
 
 use crate::support::*;
 
@@ -261,6 +261,7 @@ fn each_sample_is_in_one_interval() {
 #[test]
 fn code_has_a_page_size() {
     require_sampling!();
+    skip_unless!(is_linux_at_least(5, 11), "needs Linux 5.11");
     let table = profile_of(clock(), || spin(30))
         .table("comm,symbol,code_page_size,data_page_size")
         .unwrap();

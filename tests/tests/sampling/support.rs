@@ -9,7 +9,7 @@ use perfscope::{CallStack, Profile, Sampler, SamplerBuilder};
 macro_rules! require_sampling {
     () => {
         if let Err(error) = $crate::support::clock().calling_thread().start() {
-            return eprintln!("skipped: {error}");
+            return perfscope_tests::say_skipped(error);
         }
     };
 }

@@ -334,7 +334,7 @@ fn perf_reads_our_samples_of_a_tracepoint() {
         .calling_thread();
     let sampler = match builder.start() {
         Ok(sampler) => sampler,
-        Err(error) => return eprintln!("skipped: {error}"),
+        Err(error) => return perfscope_tests::say_skipped(error),
     };
     (0..5).for_each(|_| std::thread::sleep(std::time::Duration::from_millis(1)));
     let (folder, profile) = (tempdir().unwrap(), sampler.stop());
@@ -356,7 +356,7 @@ fn perf_reads_our_samples_of_a_tracepoint() {
 #[ignore = "needs go"]
 fn pprof_reads_our_file() {
     if let Err(error) = Command::new("go").arg("version").output() {
-        return eprintln!("skipped: go: {error}");
+        return perfscope_tests::say_skipped(format!("go: {error}"));
     }
     require_sampling!();
     let (folder, profile) = (tempdir().unwrap(), busy_profile());
