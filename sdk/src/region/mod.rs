@@ -23,6 +23,7 @@ mod thread;
 pub(crate) mod timeline;
 #[cfg_attr(not(all(feature = "sampling", perf_events)), path = "no_trail.rs")]
 mod trail;
+mod type_name;
 
 pub use added::add_events;
 pub(crate) use added::add_typed_events;

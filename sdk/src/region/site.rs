@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use rustc_hash::FxBuildHasher;
 
+use super::type_name;
 use crate::{Error, Events};
 
 /// What a region counts, beyond the baseline, when it asks for nothing.
@@ -96,7 +97,7 @@ impl<'a> Site<'a> {
     pub(super) fn region_name(&self) -> String {
         const LONGEST: usize = 1024;
         let mut name = match self.name {
-            Name::Function(type_name) => function_name(type_name()),
+            Name::Function(item) => type_name::function_name(item()),
             Name::Fixed(name) | Name::Computed(name) => name.to_owned(),
             #[cfg(feature = "tracing")]
             Name::InModule(module, name) => format!("{module}::{name}"),
@@ -110,23 +111,10 @@ impl<'a> Site<'a> {
 
     /// The trait whose method this is.
     pub(super) fn implemented_trait(&self) -> Option<String> {
-        let Name::Function(type_name) = self.name else {
+        let Name::Function(item) = self.name else {
             return None;
         };
-        let segments = split_outside_brackets(type_name(), "::");
-        let inside = segments
-            .iter()
-            .rev()
-            .find_map(|segment| segment.strip_prefix('<')?.strip_suffix('>'))?;
-        let implemented = match inside.strip_prefix("impl ") {
-            Some(rest) => split_outside_brackets(rest, " for ")
-                .into_iter()
-                .nth_back(1),
-            None => split_outside_brackets(inside, " as ").into_iter().nth(1),
-        };
-        split_outside_brackets(implemented?, "::")
-            .pop()
-            .map(str::to_owned)
+        type_name::implemented_trait(item())
     }
 
     pub(super) fn wanted(&self) -> Wanted {
@@ -172,78 +160,5 @@ impl Wanted {
             }
         }
         wanted
-    }
-}
-
-/// `module::Type::function`, from the type name of an item inside that function.
-fn function_name(item: &str) -> String {
-    let mut segments = Vec::new();
-    for segment in split_outside_brackets(item, "::") {
-        let Some(inside) = segment
-            .strip_prefix('<')
-            .and_then(|rest| rest.strip_suffix('>'))
-        else {
-            segments.extend(Some(without_generics(segment)).filter(|name| !name.starts_with('{')));
-            continue;
-        };
-        // `<Type as Trait>`, `<impl Trait for Type>` or `<impl Type>`.
-        let own_type = match inside.strip_prefix("impl ") {
-            Some(rest) => split_outside_brackets(rest, " for ").pop(),
-            None => split_outside_brackets(inside, " as ").into_iter().next(),
-        };
-        let own_type = own_type.unwrap_or(inside);
-        let path = split_outside_brackets(own_type, "::");
-        match segments.is_empty() {
-            true => segments.push(without_generics(own_type)),
-            false if own_type.starts_with(char::is_alphabetic) => {
-                segments.extend(path.last().map(|name| without_generics(name)));
-            }
-            false => segments.push(without_generics(own_type)),
-        }
-    }
-    segments.pop();
-    segments.join("::").replace("r#", "")
-}
-
-fn without_generics(name: &str) -> String {
-    outside_brackets(name).map(|(_, c)| c).collect()
-}
-
-fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    for (at, _) in outside_brackets(text) {
-        if at >= start && text[at..].starts_with(separator) {
-            pieces.push(&text[start..at]);
-            start = at + separator.len();
-        }
-    }
-    pieces.push(&text[start..]);
-    pieces
-}
-
-fn outside_brackets(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut depth = 0_usize;
-    text.char_indices().filter(move |&(at, c)| {
-        let closes = c == '>' && !text[..at].ends_with('-');
-        depth = (depth + usize::from(c == '<')).saturating_sub(closes.into());
-        depth == 0 && !closes
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn type_names_become_paths() {
-        for (item, name) in [
-            ("m::f::Here", "m::f"),
-            ("m::f::{{closure}}::Here", "m::f"),
-            ("m::T<_, fn() -> u8>::f::Here", "m::T::f"),
-            ("<m::T<a::B> as n::Tr<u8>>::f::Here", "m::T::f"),
-            ("m::<impl n::Tr for u8>::f::Here", "m::u8::f"),
-            ("m::<impl n::T<_>>::r#try::Here", "m::T::try"),
-            ("<&[m::T] as n::Tr>::f::Here", "&[m::T]::f"),
-        ] {
-            assert_eq!(super::function_name(item), name);
-        }
     }
 }

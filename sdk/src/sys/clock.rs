@@ -37,6 +37,16 @@ impl Clock {
         ((arch::timer() as u128 * self.tick as u128) >> 32) as u64
     }
 
+    /// The time from `start` to `end`, which may have wrapped. It is 0 if the timer has gone back, as
+    /// some do when the machine has slept.
+    #[inline(always)]
+    pub fn between(start: u64, end: u64) -> u64 {
+        match end.wrapping_sub(start) as i64 {
+            ..0 => 0,
+            nanos => nanos as u64,
+        }
+    }
+
     fn calibrate() -> Self {
         if !is_timer_trusted(arch::has_steady_timer()) {
             return Self { tick: 0 };
@@ -70,4 +80,17 @@ fn read_both() -> (u64, u64) {
         (after.wrapping_sub(before), (nanos, before.midpoint(after)))
     });
     tries.min().unwrap_or_default().1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Clock;
+
+    #[test]
+    fn a_timer_that_restarts_gives_no_centuries() {
+        // Less the time paused, a timer that has just restarted is below zero.
+        let restarted = 1000_u64.wrapping_sub(5000);
+        assert_eq!(Clock::between(9_000_000, restarted), 0);
+        assert_eq!(Clock::between(restarted, 2000), 6000);
+    }
 }

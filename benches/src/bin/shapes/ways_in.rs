@@ -13,16 +13,23 @@ use crate::{CLOCK, FUNCTION, Shapes, in_batches};
 pub const POLL: &str = "a future of four polls, each";
 pub const WORK: &str = "10 µs of work";
 pub const WORK_IN_A_REGION: &str = "10 µs of work in a region";
+const IN_ORDER: &str = "100 guards, dropped newest first";
 
 pub fn add(shapes: &mut Shapes) {
     let count = repeat(|| Counters::start().stop().get("page-faults"));
     shapes.shape("a guard, and a count from it", &[CLOCK], count);
+    let hold = |guards| (0..guards).map(|_| Counters::start()).collect::<Vec<_>>();
+    let newest_first = move |guards| hold(guards).into_iter().rev().for_each(drop);
+    shapes.reference(IN_ORDER, in_batches(100, newest_first));
     for (held, name) in [
         (10, "10 guards, dropped oldest first"),
         (100, "100 guards, dropped oldest first"),
     ] {
-        let hold = |guards| drop((0..guards).map(|_| Counters::start()).collect::<Vec<_>>());
-        shapes.shape(name, &[FUNCTION], in_batches(held, hold));
+        shapes.shape(
+            name,
+            &[IN_ORDER],
+            in_batches(held, move |guards| drop(hold(guards))),
+        );
     }
     shapes.shape(POLL, &[FUNCTION], in_batches(4, poll_a_future));
 

@@ -96,6 +96,12 @@ impl Bank {
         &mut self.counters[id as usize]
     }
 
+    /// By id.
+    #[inline(always)]
+    pub fn counters(&mut self) -> &mut [Counter] {
+        &mut self.counters
+    }
+
     /// Gives `take` each counter's count, with its place. Those of one group must be side by side.
     /// If it returns false, [`refresh`](Self::refresh) them before trusting their times.
     #[inline(always)]

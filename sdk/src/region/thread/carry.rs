@@ -6,13 +6,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::careful::Ending;
+use super::Thread;
 use super::plan::Plan;
-use super::popping::Published;
 use super::tree::Home;
-use super::{Frame, Thread};
 use crate::counter::{BASELINE_COLUMNS, Times};
-use crate::region::record::{Finished, Header, Kind, NodeId, QUIET_WORDS, write_head, write_pair};
+use crate::region::record::{Finished, NodeId};
 use crate::region::registry::Origin;
 use crate::region::tally::{ColumnId, Sample};
 use crate::sys::Generation;
@@ -27,13 +25,13 @@ pub(super) struct Carry {
     /// Of the plan that `parts` follow, or 0 before the first stretch.
     signature: u64,
     /// On the clock, with nothing left out.
-    start: u64,
+    pub start: u64,
     /// None until its first stretch.
     generation: Option<Generation>,
     /// Where its last stretch was.
     pub home: Home,
     /// Where its first stretch was, if that was quiet. On another thread it is any node, or none.
-    node: NodeId,
+    pub node: NodeId,
     pub polls: u64,
     /// Whether some stretch was not quiet.
     pub is_disturbed: bool,
@@ -200,7 +198,7 @@ impl Carry {
         )
     }
 
-    fn suspended(&self, end: u64) -> u64 {
+    pub fn suspended(&self, end: u64) -> u64 {
         match self.polls {
             0 => 0,
             _ => end
@@ -269,91 +267,5 @@ impl Thread {
             (carry.is_disturbed, carry.is_outlived, carry.is_guessed) = (false, false, false);
             self.spare_carries.push(carry);
         }
-    }
-
-    /// Ends a quiet stretch of a quiet call, and records the call if that ends too.
-    #[inline(always)]
-    pub(super) fn end_quiet_stretch(
-        &mut self,
-        frame: &Frame,
-        now: u64,
-        call: &mut Call,
-        ending: Ending,
-    ) -> Option<Published> {
-        let counters = frame.header.counters();
-        if ending.is_last() && call.0.is_none() {
-            let at = self.journal.end();
-            self.write_counts(at, frame);
-            self.write_head(at, frame, counters, now, Kind::QuietPolled);
-            return Some(self.publish_polled(at, counters, (ending.polls(), 0)));
-        }
-        let carry = call.0.get_or_insert_with(|| self.first_carry(frame));
-        if counters > 0 {
-            self.add_counts(frame, &mut carry.parts[BASELINE_COLUMNS..]);
-        }
-        let (wall, exclusive) = self.pop(frame, counters, now);
-        carry.parts[0].add(wall, exclusive);
-        carry.polls += ending.polls();
-        let carry = call.0.take_if(|_| ending.is_last())?;
-        Some(self.record_quiet_carry(frame.header, carry, now))
-    }
-
-    /// Records a call that is open nowhere, if it was quiet and a node for `key` is at hand.
-    #[cfg(feature = "tracing")]
-    pub(super) fn record_if_quiet(&mut self, key: u64, call: &mut Call) -> Option<Published> {
-        let node = call.0.as_ref()?.node;
-        let edge = self.nodes.get(node as usize)?.edge;
-        let carry = call
-            .is_quiet_in(self, node)
-            .then_some(&mut call.0)?
-            .take_if(|_| edge.key == key && edge.flags == 0)?;
-        let now = match carry.polls {
-            0 => 0,
-            _ => self.baseline.wall_only(),
-        };
-        Some(self.record_quiet_carry(edge.header, carry, now))
-    }
-
-    #[inline(always)]
-    fn record_quiet_carry(&mut self, header: Header, carry: Box<Carry>, now: u64) -> Published {
-        let (at, wall) = (self.journal.end(), &carry.parts[0]);
-        let (words, header) = (self.journal.words_at(at), header.of_kind(Kind::QuietPolled));
-        write_head(words, header, carry.start, (wall.total, wall.exclusive));
-        for counter in 0..header.counters() {
-            let part = &carry.parts[BASELINE_COLUMNS + counter];
-            write_pair(
-                words,
-                QUIET_WORDS + 2 * counter,
-                (part.total, part.exclusive),
-            );
-        }
-        let end = now.wrapping_add(self.baseline.paused);
-        let figures = (carry.polls, carry.suspended(end));
-        self.recycle(carry);
-        self.publish_polled(at, header.counters(), figures)
-    }
-
-    #[inline(always)]
-    fn publish_polled(
-        &self,
-        at: usize,
-        counters: usize,
-        polls_and_suspended: (u64, u64),
-    ) -> Published {
-        let end = QUIET_WORDS + 2 * counters;
-        write_pair(self.journal.words_at(at), end, polls_and_suspended);
-        self.publish(at, end + 2)
-    }
-
-    #[inline(never)]
-    fn first_carry(&mut self, frame: &Frame) -> Box<Carry> {
-        let mut carry = self.new_carry();
-        carry.node = frame.header.node();
-        carry.home = self.nodes[frame.header.node() as usize].home;
-        carry.follow(
-            self.plan_of(frame.header.node()),
-            frame.start.wrapping_add(self.baseline.paused),
-        );
-        carry
     }
 }

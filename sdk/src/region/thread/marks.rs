@@ -50,11 +50,11 @@ impl Mark {
 
     /// Gives the total and exclusive count, and hides our own cost from outer regions.
     #[inline(always)]
-    pub fn settle(&self, probe: &Probe, bank: &mut Bank) -> (u64, u64) {
+    pub fn settle(&self, probe: &Probe, counters: &mut [Counter]) -> (u64, u64) {
         let count = self.end.wrapping_sub(self.start);
         // Below zero, a counter was read too early or our overhead was less than measured.
         let count = (count.wrapping_sub(probe.own as u64) as i64).max(0) as u64;
-        let counter = bank.counter(probe.counter);
+        let counter = &mut counters[probe.counter as usize];
         counter.origin = counter.origin.wrapping_add(probe.caller as u64);
         (count, claim(&mut counter.claimed, self.claimed, count))
     }
@@ -102,9 +102,9 @@ impl Marks {
 /// Settles the marks of a quiet call into its `record`.
 #[inline(always)]
 pub(super) fn write_counts(record: &[Word], probes: &[Probe], marks: &[Mark], bank: &mut Bank) {
-    let pairs = record[QUIET_WORDS..].as_chunks::<2>().0;
+    let (pairs, counters) = (record[QUIET_WORDS..].as_chunks::<2>().0, bank.counters());
     for ((probe, mark), pair) in probes.iter().zip(marks).zip(pairs) {
-        write_pair(pair, 0, mark.settle(probe, bank));
+        write_pair(pair, 0, mark.settle(probe, counters));
     }
 }
 

@@ -13,6 +13,7 @@ mod pause;
 mod plan;
 mod popping;
 mod skipping;
+mod stretches;
 mod tree;
 
 use std::ops::Range;

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Frame, Notes, Probe, Thread};
+use super::{Frame, Mark, Notes, Probe, Thread};
 use crate::counter::{CounterId, Disturbances, Held};
+use crate::sys::Clock;
 
 /// The moment from which nothing counts for any open region, until [`Thread::resume`].
 #[must_use]
@@ -104,9 +105,8 @@ impl Thread {
             let probes = &self.probes[self.open_probes()];
             self.bank.refresh(counters(probes));
             let marks = &*self.marks.top(probes.len());
-            let has_gap = |(id, mark): (_, &super::Mark)| {
-                self.bank.counter(id).times.missed != mark.times.missed
-            };
+            let has_gap =
+                |(id, mark): (_, &Mark)| self.bank.counter(id).times.missed != mark.times.missed;
             if counters(probes).zip(marks).any(has_gap) {
                 self.disturb_all(self.baseline.totals);
             }
@@ -166,10 +166,8 @@ impl Thread {
             .baseline
             .now()
             .unwrap_or_else(|| self.baseline.catch_up());
-        self.baseline.paused = self
-            .baseline
-            .paused
-            .wrapping_add(now.saturating_sub(pause.now));
+        let took = Clock::between(pause.now, now);
+        self.baseline.paused = self.baseline.paused.wrapping_add(took);
         self.baseline.totals = pause.totals;
         self.restore(&pause.held, pause.probes);
     }

@@ -71,6 +71,10 @@ impl Thread {
             .map(|frame| self.nodes[frame.header.node() as usize].plan)
     }
 
+    fn open_counters(&self) -> Vec<CounterId> {
+        counters(&self.probes[self.open_probes()]).collect()
+    }
+
     /// The plan of a region that wants `own` inside the open ones. It opens what that needs.
     pub(super) fn plan_for(&mut self, own: &Wanted) -> PlanId {
         let outer = self.open_plan();
@@ -176,7 +180,7 @@ impl Thread {
     /// Disables the hardware counters that no open region reads, until one needs them again.
     pub(crate) fn free_idle_counters(&mut self) {
         let pause = self.pause();
-        let needed: Vec<_> = counters(&self.probes[self.open_probes()]).collect();
+        let needed = self.open_counters();
         if self.bank.disable_idle(&needed) {
             self.plans.arranged = None;
             self.cache.clear();
@@ -187,7 +191,7 @@ impl Thread {
     /// After a region has ended: frees its breakpoints, and the PMU for the regions around it.
     pub(super) fn give_back_counters(&mut self, had_breakpoints: bool, pause: &mut Pause) {
         if had_breakpoints {
-            let needed: Vec<_> = counters(&self.probes[self.open_probes()]).collect();
+            let needed = self.open_counters();
             self.bank.release_breakpoints(&needed);
             self.cache.clear();
         }

@@ -4,6 +4,7 @@ use super::carry::Part;
 use super::marks::{claim, write_counts};
 use super::{Frame, Thread};
 use crate::region::record::{Kind, QUIET_WORDS, write_head};
+use crate::sys::Clock;
 
 /// A record that has been published.
 #[derive(Clone, Copy)]
@@ -21,7 +22,7 @@ impl Thread {
         self.marks.pop(counters);
         self.context = frame.outer_context;
         self.trail.move_to(frame.outer_node, now);
-        let wall = now.saturating_sub(frame.start);
+        let wall = Clock::between(frame.start, now);
         let exclusive = claim(&mut self.claimed_wall, frame.claimed_wall, wall);
         (wall, exclusive)
     }
@@ -31,7 +32,7 @@ impl Thread {
     pub(super) fn add_counts(&mut self, frame: &Frame, parts: &mut [Part]) {
         let probes = &self.probes[frame.probes()];
         for ((probe, mark), part) in probes.iter().zip(self.marks.top(probes.len())).zip(parts) {
-            let (total, exclusive) = mark.settle(probe, &mut self.bank);
+            let (total, exclusive) = mark.settle(probe, self.bank.counters());
             part.add(total, exclusive);
         }
     }
