@@ -23,7 +23,7 @@ const WORKLOADS: [(&str, u64); 4] = [
     ("inputs", 100),
 ];
 const HARNESSES: [&str; 3] = ["runner", "criterion", "criterion with task-clock"];
-const SUITE: usize = 1000;
+const SUITE: usize = 200;
 
 #[inline(always)]
 fn work(steps: u64) -> u64 {

@@ -81,7 +81,7 @@ fn perfscope(work: impl Fn()) {
     time("first table", || profile.to_string());
     time("second table", || profile.to_string());
     time("stacks with lines", || profile.stacks().count());
-    // With no wait for a disk.
+    // Links to /dev/null leave the disk out.
     let folder = env::temp_dir().join(format!("perfscope-profiles-{}", std::process::id()));
     fs::create_dir(&folder).unwrap();
     for name in ["cpu.folded", "cpu.pb.gz", "perf.data"] {

@@ -6,11 +6,12 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::{env, fs, process};
 
-use perfscope::{Timeline, profile};
+use perfscope::{Timeline, profile, scope};
 use perfscope_benches::{Race, Target, repeat, spans};
 
 const FLAT: &str = "region, with the timeline on";
 const NESTED: &str = "the same, nested three deep";
+const MANY: &str = "1,000 run-time names in rotation";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = env::args_os()
@@ -29,6 +30,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         repeat(inner)(calls % 3);
         timeline.flush();
     });
+    let names = Vec::from_iter((0..1000).map(|at| format!("app::module_{at}::function")));
+    race.add(MANY, |calls| {
+        for name in names.iter().cycle().take(calls as usize) {
+            scope!(name);
+        }
+        timeline.flush();
+    });
     spans::enter(&mut race);
     let timings = race.run();
 
@@ -37,7 +45,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     spans::check_recorded(&timings);
     assert_eq!(
         calls.written + calls.dropped,
-        timings.calls(FLAT) + timings.calls(NESTED)
+        timings.calls(FLAT) + timings.calls(NESTED) + timings.calls(MANY)
     );
     println!("{timings}");
     println!(
@@ -46,7 +54,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         size / calls.written,
         calls.dropped
     );
-    for subject in [FLAT, NESTED] {
+    for subject in [FLAT, NESTED, MANY] {
         timings.judge(subject, Target::AtMost(1.0), spans::FASTRACE);
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! Numbers to three significant digits.
 
+use smallvec::SmallVec;
+
 /// `0`, `9999`, `12.3k`, `4.56M`. A fraction keeps three digits.
 pub(crate) fn count(value: f64) -> String {
     if is_whole_below(value, 10_000) {
@@ -22,7 +24,7 @@ pub(crate) fn percent(share: f64) -> String {
     significant(share * 100.0, "%")
 }
 
-/// `0.0123`, `1.23`, `12.3`, `123`.
+/// `1.2e-5`, `0.012`, `1.23`, `12.3`, `123`.
 pub(crate) fn ratio(value: f64) -> String {
     significant(value, "")
 }
@@ -47,24 +49,34 @@ fn significant(value: f64, unit: &str) -> String {
         9.995.. => 1,
         0.09995.. => 2,
         0.009995.. => 3,
-        _ => 4,
+        0.00009995.. => 4,
+        // What is not zero must not look like it.
+        _ => return format!("{value:.1e}{unit}"),
     };
     fixed(value, decimals, unit)
 }
 
-/// `value` to at most 4 `decimals`, with halves rounded up. `format!` takes five times as long,
-/// and a report is mostly numbers.
+/// `value` to at most 4 `decimals`, with halves rounded up. A report is mostly numbers, and
+/// `format!` is slow with floats.
 fn fixed(value: f64, decimals: usize, unit: &str) -> String {
     let digits = value.abs() * [1.0, 1e1, 1e2, 1e3, 1e4][decimals] + 0.5;
     if !(0.0..1e9).contains(&digits) {
         return format!("{value:.decimals$}{unit}");
     }
-    let digits = digits as u32;
+    let (mut rest, mut backwards) = (digits as u32, SmallVec::<[u8; 16]>::new());
+    while rest > 0 || backwards.len() <= decimals {
+        backwards.push((rest % 10) as u8);
+        rest /= 10;
+    }
     let mut text = String::with_capacity(16);
-    text.extend((value < 0.0).then_some('-'));
-    for place in (0..=digits.checked_ilog10().unwrap_or(0).max(decimals as u32)).rev() {
-        text.extend((place + 1 == decimals as u32).then_some('.'));
-        text.extend(char::from_digit(digits / 10_u32.pow(place) % 10, 10));
+    if value < 0.0 {
+        text.push('-');
+    }
+    for (place, digit) in backwards.iter().enumerate().rev() {
+        if place + 1 == decimals {
+            text.push('.');
+        }
+        text.push(char::from(b'0' + digit % 10));
     }
     text + unit
 }
@@ -82,6 +94,12 @@ mod tests {
         );
         let counts = [0.0, 0.5, 9999.0, 10_000.0, 99_960.0, 1.5e9].map(count);
         assert_eq!(counts, ["0", "0.50", "9999", "10.0k", "100k", "1.50G"]);
+    }
+
+    #[test]
+    fn only_zero_looks_like_zero() {
+        let counts = [0.0, 6.3e-6, -0.00004, 0.0001].map(count);
+        assert_eq!(counts, ["0", "6.3e-6", "-4.0e-5", "0.0001"]);
     }
 
     #[test]

@@ -77,7 +77,10 @@ fn compare(perfscope: &Path, (name, ours, others): &Case) {
             ("self", arguments) => measure(&env::current_exe().unwrap(), arguments),
             (program, arguments) => measure(program.as_ref(), arguments),
         };
-        let (other, ratio) = (other.split(" @").next().unwrap(), our_time / time);
+        let (other, ratio) = (
+            other.split(" @").next().unwrap().trim_end_matches(" -i"),
+            our_time / time,
+        );
         println!("  {other:<62}{time:>9.1} ms{memory:>6.0} MB   ours takes {ratio:.2}x");
     }
 }

@@ -133,6 +133,8 @@ impl Session<'_> {
         for (at, benchmark) in selected.iter().enumerate() {
             self.progress.set_position(at as u64);
             self.progress.set_message(benchmark.name.clone());
+            // After some quick benchmarks, the bar would skip this draw and name the wrong one.
+            self.progress.force_draw();
             let count =
                 || benchmark.run(|it, wishes| self.count(&benchmark.name, it, &wishes, &events));
             let outcome = match simulated.as_mut().map(|all| all.remove(&benchmark.name)) {
