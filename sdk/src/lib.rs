@@ -67,7 +67,6 @@ pub use event::*;
 pub use export::*;
 #[cfg(all(feature = "sampling", perf_events))]
 pub use memory::*;
-pub use perfscope_macros::profile;
 pub use reading::{Reading, Scope, Source, Unit, Value};
 #[cfg(feature = "tracing")]
 pub use region::RegionLayer;
@@ -76,6 +75,22 @@ pub use report::*;
 pub use runtime::*;
 #[cfg(all(feature = "sampling", perf_events))]
 pub use sample::*;
+
+// The example is here because the macro's own crate cannot run one. Its documentation follows.
+/// Makes a region of a function.
+///
+/// ```
+/// #[perfscope::profile(cycles, "instructions:u")]
+/// fn checksum(bytes: &[u8]) -> u8 {
+///     bytes.iter().fold(0, |sum, byte| sum ^ byte)
+/// }
+///
+/// checksum(b"abc");
+/// # #[cfg(not(perfscope_off))]
+/// assert_eq!(perfscope::report().region("checksum").unwrap().calls(), 1);
+/// ```
+///
+pub use perfscope_macros::profile;
 
 /// What the macros expand to.
 #[doc(hidden)]

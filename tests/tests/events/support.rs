@@ -1,6 +1,5 @@
 //! What the tests that open events share.
 
-use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use perfscope::{Events, Group};
@@ -13,11 +12,13 @@ pub fn no_other_spawn() -> MutexGuard<'static, ()> {
 }
 
 /// Opens `list`, or says why the test is skipped.
+#[track_caller]
 pub fn open_or_skip(list: &str) -> Option<Group> {
     let group = list
         .parse::<Events>()
         .and_then(|events| Group::open(&events));
-    // Past the harness's capture, which `eprintln!` is not.
-    let skip = |why: &_| _ = writeln!(io::stderr(), "skipped: {why}");
-    group.inspect_err(skip).ok()
+    if let Err(why) = &group {
+        perfscope_tests::say_skipped(why);
+    }
+    group.ok()
 }
