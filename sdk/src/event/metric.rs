@@ -11,6 +11,7 @@ use super::Event;
 /// let ipc = &events.metrics()[0];
 /// let counts = |event: &perfscope::Event| Some(if event.to_string() == "cycles" { 100.0 } else { 250.0 });
 /// assert_eq!((ipc.name(), ipc.evaluate(counts)), ("IPC", Some(2.5)));
+/// assert!(!ipc.is_share());
 /// # Ok::<(), perfscope::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
