@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = folder.join(format!("perfscope-{}.pftrace", process::id()));
     let timeline = Timeline::start_with_limit(&path, u64::MAX)?;
 
+    let names = Vec::from_iter((0..1000).map(|at| format!("app::module_{at}::function")));
     let mut race = Race::new();
     race.add(FLAT, |calls| {
         repeat(inner)(calls);
@@ -30,7 +31,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         repeat(inner)(calls % 3);
         timeline.flush();
     });
-    let names = Vec::from_iter((0..1000).map(|at| format!("app::module_{at}::function")));
     race.add(MANY, |calls| {
         for name in names.iter().cycle().take(calls as usize) {
             scope!(name);

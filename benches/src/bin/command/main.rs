@@ -47,7 +47,7 @@ const CASES: &[Case] = &[
     ("merge large", "merge @large.json*10 -o @out.json", &["self --parse @large.json*10"]),
 ];
 
-/// A command is run again until this has passed.
+/// A command is run again until this has passed, and at least once, as its files may be cold.
 const PATIENCE: Duration = Duration::from_millis(700);
 
 fn main() {
@@ -95,7 +95,7 @@ fn measure(program: &Path, arguments: &str) -> (f64, f64) {
     }
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let (start, mut runs) = (Instant::now(), Vec::new());
-    while start.elapsed() < PATIENCE {
+    while runs.len() < 2 || start.elapsed() < PATIENCE {
         runs.push(run(&mut command));
     }
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
