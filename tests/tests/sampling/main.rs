@@ -8,6 +8,7 @@ mod corrupt;
 mod data;
 mod files;
 mod host;
+mod kernels;
 mod pmu;
 mod reading;
 mod recording;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::budget::{Budget, RingSizes, online_cpus};
+use super::budget::{Budget, RingSizes};
 use super::plan::Setup;
 use super::streams::{Failure, Streams};
 use crate::sample::record::Decoder;
-use crate::sys::sampling::{CpuTime, is_at_work};
+use crate::sys::sampling::{CpuTime, is_at_work, present_cpus};
 use crate::{Error, Result, sys};
 
 /// The open events, and the threads that they should cover.
@@ -38,8 +38,9 @@ impl Attacher {
         reader: u32,
         decoder: &mut Decoder,
     ) -> Result<Self> {
-        let cpus = online_cpus().unwrap_or_default();
-        let budget = Budget::new(&setup, cpus.len().max(1));
+        // Offline ones too: a thread would go unsampled on one that came back.
+        let cpus = present_cpus().unwrap_or_default();
+        let budget = Budget::new(&setup);
         let parts = setup.parts.len();
         let mut this = Self {
             streams: Streams::new(setup),

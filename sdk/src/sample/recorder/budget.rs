@@ -1,26 +1,10 @@
 //! How many descriptors and how much locked memory a recording may take.
 
-use std::fs;
-
 use super::plan::Setup;
 use super::streams::Failure;
 use crate::sys::{self, host};
 
 const LARGEST_RING: usize = 8 << 20;
-
-/// The CPUs that are online.
-pub(super) fn online_cpus() -> Option<Vec<u32>> {
-    let mut cpus = Vec::new();
-    for range in fs::read_to_string("/sys/devices/system/cpu/online")
-        .ok()?
-        .trim()
-        .split(',')
-    {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        cpus.extend(first.parse::<u32>().ok()?..=last.parse().ok()?);
-    }
-    Some(cpus)
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Budget {
@@ -32,14 +16,17 @@ pub(super) struct Budget {
 
 impl Budget {
     /// Leaves some of each to regions and other samplers, and half of the memory limit to the host.
-    pub fn new(setup: &Setup, cpus: usize) -> Self {
+    pub fn new(setup: &Setup) -> Self {
         const MOST_FROM_LIMIT: usize = 128 << 20;
         const LEAST_LEFT: usize = 512 << 10;
         let per_cpu = host::sysctl("perf_event_mlock_kb")
             .and_then(|size| usize::try_from(size).ok())
             .unwrap_or(0);
+        let cpus = sys::sampling::online_cpus().map_or(1, |cpus| cpus.len());
         let limit = sys::sampling::locked_memory_limit().min(MOST_FROM_LIMIT);
         let allowed = per_cpu.saturating_mul(cpus << 10).saturating_add(limit);
+        // One CPU's allowance is little more than `LEAST_LEFT`, and the limit is often 64 KiB.
+        let left = (limit / 2).max(LEAST_LEFT.min(allowed / 2));
         let smallest_ring = (3 * setup.record_size)
             .max(16 << 10)
             .max(sys::page_size())
@@ -48,7 +35,7 @@ impl Budget {
         let wanted = setup.bytes_per_second.map_or(u64::MAX, |bytes| bytes / 4);
         Self {
             descriptors: (sys::descriptors_left() * 3).div_ceil(4),
-            locked_bytes: allowed.saturating_sub((limit / 2).max(LEAST_LEFT)),
+            locked_bytes: allowed - left,
             smallest_ring,
             wanted_ring: wanted.clamp(128 << 10, LARGEST_RING as u64) as usize,
         }

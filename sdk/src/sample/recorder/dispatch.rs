@@ -22,7 +22,8 @@ pub(super) struct Dispatch<S> {
     pub events: Vec<SampledEvent>,
     /// Where threads may have an event twice: the id that is heard from each origin.
     pub heard: Option<FxHashMap<Origin, u64>>,
-    pub saw_duplicates: bool,
+    /// Whether the kernel's counts hold more than this process's events, once each.
+    pub are_counts_inflated: bool,
     /// Whether a new thread is sampled from birth, so that a record tells when it is named.
     pub follows_births: bool,
     pub machine: Machine,
@@ -50,7 +51,7 @@ impl<S: Sink> Dispatch<S> {
             decoder,
             events,
             heard: None,
-            saw_duplicates: false,
+            are_counts_inflated: false,
             follows_births: false,
             machine: Machine::own(),
             pid: std::process::id() as i32,
@@ -92,7 +93,7 @@ impl<S: Sink> Dispatch<S> {
                 .or_insert(id)
                 != id
         {
-            self.saw_duplicates = true;
+            self.are_counts_inflated = true;
             return;
         }
         self.machine.view(self.pid).mapping(sample.mode, sample.ip);
@@ -118,6 +119,9 @@ impl<S: Sink> Consumer for Dispatch<S> {
             }
             Ok(Record::Throttle { event }) => self.events[event].throttled += 1,
             // Before Linux 5.13 a child process inherits the events too.
+            Ok(Record::Sample(sample)) if sample.task.pid != self.pid => {
+                self.are_counts_inflated = true
+            }
             Ok(record) if record.pid() != Some(self.pid) => {}
             Ok(Record::Fork { .. }) if !self.follows_births => {}
             Ok(Record::Sample(sample)) => self.sample(&sample),

@@ -2,9 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use perf_event_open_sys::bindings::PERF_FORMAT_LOST;
-
-use super::streams::Counts;
+use super::streams::{Counts, counts_losses};
 use crate::Event;
 use crate::event::Class;
 use crate::sample::summary::{Coverage, SampledEvent};
@@ -30,7 +28,13 @@ impl Ledger {
     }
 
     /// Completes `totals`, which hold what was drained since `start`.
-    pub fn since(&self, start: &Self, events: &[Event], totals: &mut [SampledEvent]) -> Coverage {
+    pub fn since(
+        &self,
+        start: &Self,
+        events: &[Event],
+        totals: &mut [SampledEvent],
+        ended_full: bool,
+    ) -> Coverage {
         let cpu_time = self
             .cpu_time
             .zip(start.cpu_time)
@@ -39,7 +43,7 @@ impl Ledger {
                 user: now.user.saturating_sub(then.user),
                 user_and_kernel: now.user_and_kernel.saturating_sub(then.user_and_kernel),
             });
-        let mut sampled = None::<f64>;
+        let (mut sampled, mut notes) = (None::<f64>, Vec::new());
         for ((event, total), (now, then)) in events
             .iter()
             .zip(totals)
@@ -47,8 +51,10 @@ impl Ledger {
         {
             total.counted = Some(now.value.saturating_sub(then.value));
             // The ring reports a loss only once it has room again, and under any event's id.
-            if total.attr.read_format & u64::from(PERF_FORMAT_LOST) != 0 {
+            if counts_losses(&total.attr) {
                 total.lost = now.lost.saturating_sub(then.lost);
+            } else if ended_full {
+                notes.extend(estimate_last_losses(total));
             }
             let running = now.nanos_running.saturating_sub(then.nanos_running);
             if let Some(share) =
@@ -59,11 +65,29 @@ impl Ledger {
         }
         Coverage {
             unsampled: sampled.map(|share| 1.0 - share.min(1.0)),
+            notes,
             started: Some(start.date),
             duration: Some(self.instant - start.instant),
             ..Coverage::default()
         }
     }
+}
+
+/// Before Linux 6.0 only the next record in a ring tells of a loss, so the last are worked out from
+/// the events that no sample stands for. Gives a note if there were any.
+fn estimate_last_losses(total: &mut SampledEvent) -> Option<String> {
+    let counted = total.counted?;
+    let mean_period = total.period.checked_div(total.samples)?;
+    let lost = counted
+        .checked_sub(total.period)?
+        .checked_div(mean_period)?;
+    (lost > total.lost).then(|| {
+        total.lost = lost;
+        format!(
+            "{}: lost samples are estimated, as Linux before 6.0 does not count them all",
+            total.name
+        )
+    })
 }
 
 /// The share of `cpu_time` in which the event would have left a sample.

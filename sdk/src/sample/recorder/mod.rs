@@ -264,15 +264,16 @@ impl<S: Sink> State<S> {
             .map(|event| SampledEvent::new(event.name.clone(), event.attr))
             .collect();
         let mut events = std::mem::replace(&mut self.dispatch.events, fresh);
+        let ended_full = self.stopped && self.attacher.streams.ended_full();
         let setup = &self.attacher.streams.setup;
-        let mut coverage = now.since(&self.ledger, &setup.events, &mut events);
+        let mut coverage = now.since(&self.ledger, &setup.events, &mut events, ended_full);
         self.ledger = now;
 
-        coverage.notes = setup.notes.clone();
+        coverage.notes.splice(..0, setup.notes.iter().cloned());
         coverage.finds_threads_late = self.attacher.is_searching();
         coverage.threads_left_out = Some(self.attacher.left_out.len() as u64);
         self.attacher.forget_past_gaps();
-        if self.dispatch.saw_duplicates {
+        if self.dispatch.are_counts_inflated {
             events.iter_mut().for_each(|event| event.counted = None);
         }
         Summary {

@@ -190,7 +190,9 @@ impl Plan {
         } else {
             asked.precise_ip()
         };
-        for precision in (0..=highest).rev() {
+        // With none, PEBS would open and give samples with no address.
+        let lowest = highest.min((self.extra_fields & PERF_SAMPLE_DATA_SRC != 0).into());
+        for precision in (lowest..=highest).rev() {
             for abilities in [LostCount, InheritThread, PageSizes, Basic] {
                 let mut attr = self.attr(asked, rate, abilities);
                 attr.set_precise_ip(precision);

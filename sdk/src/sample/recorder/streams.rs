@@ -76,6 +76,8 @@ pub(super) struct Streams {
     threads: BTreeMap<u32, Attached>,
     /// For each event, the counts of the streams that are closed.
     closed: Vec<Counts>,
+    /// The least [`Ring::last_room`] of the rings that are closed.
+    closed_room: usize,
     /// The threads attached since this was last emptied.
     pub newcomers: Vec<u32>,
 }
@@ -88,6 +90,7 @@ impl Streams {
             cpus: Vec::new(),
             threads: BTreeMap::new(),
             closed,
+            closed_room: usize::MAX,
             newcomers: Vec::new(),
         }
     }
@@ -218,12 +221,11 @@ impl Streams {
     /// Closes a thread's events. What is still in its own ring is counted as lost by nobody, so
     /// drain that first.
     pub fn detach(&mut self, tid: u32, decoder: &mut Decoder) {
-        for stream in self
-            .threads
-            .remove(&tid)
-            .into_iter()
-            .flat_map(|attached| attached.streams)
-        {
+        let Attached { streams, ring } = self.threads.remove(&tid).unwrap_or_default();
+        if let Some(ring) = ring {
+            self.closed_room = self.closed_room.min(ring.last_room());
+        }
+        for stream in streams {
             add_counts(&stream, &self.setup, &mut self.closed);
             decoder.remove_id(stream.id);
         }
@@ -280,6 +282,14 @@ impl Streams {
             .collect()
     }
 
+    /// Whether a ring, now drained, may have been full when the kernel last tried to write to it.
+    pub fn ended_full(&mut self) -> bool {
+        let closed = self.closed_room;
+        let rooms = self.rings().into_iter().map(|ring| ring.last_room());
+        // One record may have been drained before we looked.
+        rooms.fold(closed, usize::min) < 2 * self.setup.record_size + (2 << 10)
+    }
+
     /// Adds each ring's descriptor, tagged with its thread if it has one.
     pub fn add_to(&self, poll: &mut Poll) {
         self.cpus
@@ -327,11 +337,15 @@ fn report_threads_and_mappings(attr: &mut perf_event_attr, with_data: bool) {
     attr.set_mmap_data(with_data.into());
 }
 
+/// Whether a `read` gives the number of records that did not fit.
+pub(super) fn counts_losses(attr: &perf_event_attr) -> bool {
+    attr.read_format & u64::from(PERF_FORMAT_LOST) != 0
+}
+
 /// The stream's id, and its counts with those of its inherited copies.
 fn read(descriptor: &Descriptor, part: &Part) -> std::io::Result<(u64, Counts)> {
     let mut words = [0; 4];
-    let counts_losses = part.attr.read_format & u64::from(PERF_FORMAT_LOST) != 0;
-    descriptor.read(&mut words[..3 + usize::from(counts_losses)])?;
+    descriptor.read(&mut words[..3 + usize::from(counts_losses(&part.attr))])?;
     let [value, nanos_running, id, lost] = words;
     Ok((
         id,

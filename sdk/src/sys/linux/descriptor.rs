@@ -3,6 +3,7 @@
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, perf_event_attr};
@@ -145,6 +146,15 @@ impl Descriptor {
         } else {
             Ok(())
         }
+    }
+
+    /// Maps the event's first page and the ring after it. The caller unmaps them.
+    pub fn map(&self, bytes: usize, protection: i32) -> io::Result<NonNull<u8>> {
+        let fd = self.fd.as_raw_fd();
+        // SAFETY: a new mapping at an address of the kernel's choice.
+        let start = unsafe { libc::mmap(null_mut(), bytes, protection, libc::MAP_SHARED, fd, 0) };
+        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        start.ok_or_else(io::Error::last_os_error)
     }
 
     /// Fills `words`, which must be as long as the event's `read_format` says.

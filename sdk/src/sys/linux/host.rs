@@ -25,11 +25,15 @@ pub(crate) fn is_older_than(release: Release) -> bool {
 
 /// Whether a seccomp filter judges this thread's system calls.
 pub(crate) fn is_filtered() -> bool {
-    let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
-    status.lines().any(|line| {
-        line.strip_prefix("Seccomp:")
-            .is_some_and(|mode| mode.trim() == "2")
-    })
+    thread_status("Seccomp:").is_some_and(|mode| mode == "2")
+}
+
+/// What follows `label` in this thread's `status` file.
+pub(crate) fn thread_status(label: &str) -> Option<String> {
+    let status = fs::read("/proc/thread-self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let value = status.lines().find_map(|line| line.strip_prefix(label))?;
+    Some(value.trim().to_owned())
 }
 
 /// Whether Valgrind runs this process. It would raise `SIGILL` at a read of a counter's register.

@@ -2,8 +2,7 @@
 
 use std::io;
 use std::mem::{ManuallyDrop, offset_of};
-use std::os::fd::{AsFd, AsRawFd};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use perf_event_open_sys::bindings::perf_event_mmap_page as Header;
 
@@ -34,22 +33,8 @@ impl Page {
     /// Maps the page and a ring of `data_pages` that the kernel overwrites, as nobody drains it.
     pub fn map(descriptor: &Descriptor, data_pages: usize) -> io::Result<Self> {
         let bytes = (1 + data_pages) * page_size();
-        let fd = descriptor.as_fd().as_raw_fd();
-        // SAFETY: a new mapping at an address of the kernel's choice.
-        let address = unsafe {
-            libc::mmap(
-                ptr::null_mut(),
-                bytes,
-                libc::PROT_READ,
-                libc::MAP_SHARED,
-                fd,
-                0,
-            )
-        };
-        let header = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED);
-        let header = header.ok_or_else(io::Error::last_os_error)?;
         let mut page = Self {
-            header,
+            header: descriptor.map(bytes, libc::PROT_READ)?.cast(),
             bytes,
             unused_bits: 0,
             #[cfg(target_arch = "x86_64")]

@@ -1,5 +1,6 @@
 //! What sampling needs of the kernel beyond opening events.
 
+mod cpus;
 mod inspect;
 mod process;
 mod ring;
@@ -10,6 +11,7 @@ use std::ptr;
 use perf_event_open_sys::bindings::perf_event_attr;
 
 pub(crate) use super::spawn_without_signals;
+pub(crate) use cpus::{online_cpus, present_cpus};
 pub(crate) use inspect::{
     is_at_work, is_runnable, move_breakpoint, prefer_short_turns, read_memory,
 };

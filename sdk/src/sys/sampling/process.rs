@@ -1,6 +1,6 @@
-//! This process's clocks, limits, threads and vDSO.
+//! This process's clocks, limits and vDSO.
 
-use crate::sys::clock_nanos;
+use crate::sys::{clock_nanos, host};
 
 /// Nanoseconds on a CPU.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,8 +37,13 @@ pub(crate) fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
-/// `RLIMIT_MEMLOCK`, in bytes.
+/// `RLIMIT_MEMLOCK`, in bytes, unless this thread may pass it.
 pub(crate) fn locked_memory_limit() -> usize {
+    const CAP_IPC_LOCK: u64 = 1 << 14;
+    let held = host::thread_status("CapEff:").and_then(|hex| u64::from_str_radix(&hex, 16).ok());
+    if held.is_some_and(|held| held & CAP_IPC_LOCK != 0) {
+        return usize::MAX;
+    }
     let mut limit = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,

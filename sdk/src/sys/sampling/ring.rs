@@ -3,7 +3,7 @@
 use std::io;
 use std::mem::offset_of;
 use std::os::fd::{AsFd, AsRawFd};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use perf_event_open_sys::bindings::{perf_event_header, perf_event_mmap_page};
@@ -31,6 +31,8 @@ pub(crate) struct Ring {
     tail: usize,
     /// The record at the tail, if it goes round the end.
     joined: Vec<u8>,
+    /// The newest head that has been seen, and the room that was left then.
+    newest: (usize, usize),
     generation: Generation,
 }
 
@@ -40,26 +42,15 @@ unsafe impl Send for Ring {}
 impl Ring {
     /// The kernel refuses a `size` that is not a power of two of pages.
     pub fn map(descriptor: &Descriptor, size: usize) -> io::Result<Self> {
-        let (page_size, fd) = (page_size(), descriptor.as_fd().as_raw_fd());
+        let page_size = page_size();
         let protection = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: a new mapping at an address of the kernel's choice.
-        let address = unsafe {
-            libc::mmap(
-                ptr::null_mut(),
-                page_size + size,
-                protection,
-                libc::MAP_SHARED,
-                fd,
-                0,
-            )
-        };
-        let page = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED);
         Ok(Self {
-            page: page.ok_or_else(io::Error::last_os_error)?,
+            page: descriptor.map(page_size + size, protection)?,
             page_size,
             size,
             tail: 0,
             joined: Vec::new(),
+            newest: (0, size),
             generation: Generation::current(),
         })
     }
@@ -119,9 +110,20 @@ impl Ring {
         Some(&self.joined)
     }
 
+    /// About how many bytes were free when the kernel last wrote. If a record then did not fit,
+    /// nothing in the ring tells of it.
+    pub fn last_room(&self) -> usize {
+        self.newest.1
+    }
+
     /// Gives the oldest record's space back to the kernel, and returns its size.
     pub fn pop(&mut self) -> usize {
-        let size = self.first_size().unwrap_or(0).min(self.unread());
+        let unread = self.unread();
+        let head = self.tail.wrapping_add(unread);
+        if head != self.newest.0 {
+            self.newest = (head, self.size - unread);
+        }
+        let size = self.first_size().unwrap_or(0).min(unread);
         self.joined.clear();
         self.tail = self.tail.wrapping_add(size);
         if let Some(tail) = self.position(TAIL) {
