@@ -51,10 +51,13 @@ fn a_loop_reads_its_own_instructions() {
 
 #[test]
 #[ignore = "needs a PMU"]
-fn every_number_of_counters_is_exact() {
+fn every_number_of_counters_is_exact_even_after_a_sleep() {
     for counters in 1..=5 {
         let list = copies("copy", counters);
-        for _ in 0..10 {
+        for round in 0..10 {
+            if round % 2 == 1 {
+                std::thread::sleep(Duration::from_millis(1));
+            }
             let guard = Counters::start_with(&list);
             run_instructions(1000);
             let measurement = guard.stop();
@@ -113,6 +116,27 @@ fn a_parent_is_not_charged_for_measuring_its_children() {
 
 #[test]
 #[ignore = "needs a PMU"]
+fn every_child_costs_its_parent_the_same() {
+    let list = events(EXACT);
+    let names: Vec<_> = (100..300).map(|at| format!("child {at}")).collect();
+    let around = |name: &String| {
+        let parent = Counters::start_with(&list);
+        for _ in 0..100 {
+            scope!(name, "instructions:u");
+        }
+        parent.stop().get(EXACT).unwrap()
+    };
+    // The least of each, since a call that leaves the CPU costs more.
+    let least = |name| (0..5).map(|_| around(name)).min().unwrap();
+    let counts: Vec<u64> = names.iter().map(least).collect();
+    assert!(
+        counts.iter().all(|count| count.abs_diff(counts[0]) < 100),
+        "{counts:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs a PMU"]
 fn a_whole_region_with_two_counters_stays_within_its_instructions() {
     skip_unless!(
         reads_registers(),
@@ -127,7 +151,7 @@ fn a_whole_region_with_two_counters_stays_within_its_instructions() {
     let each = group.read().get(EXACT).unwrap() / 100_000;
     eprintln!("a whole region with two counters is {each} instructions");
     // A guard against growth. The aim is 300, and docs/performance.md says what stands in its way.
-    assert!(each <= 640);
+    assert!(each <= 545);
 }
 
 #[test]

@@ -125,7 +125,7 @@ impl Thread {
         self.make_room_for_frame();
         let node = self.add_node(Arc::clone(&self.registry.overflow), plan, true, None);
         self.children.insert((self.context, SITE.address()), node);
-        self.cache.insert(super::Edge {
+        self.cache.insert_first(super::Edge {
             key: SITE.address(),
             ..*self.edge(node)
         });

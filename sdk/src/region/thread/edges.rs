@@ -49,11 +49,17 @@ impl EdgeCache {
         }
     }
 
+    /// Where the search for an edge starts.
+    #[inline(always)]
+    fn first_place(&self, context: NodeId, key: u64) -> usize {
+        let mixed = (key ^ (context as u64) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mixed >> self.shift) as usize
+    }
+
     /// The edge's place, or else that of the empty slot where it would go.
     #[inline(always)]
     fn find(&self, context: NodeId, key: u64) -> Result<usize, usize> {
-        let mixed = (key ^ (context as u64) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut at = (mixed >> self.shift) as usize;
+        let mut at = self.first_place(context, key);
         loop {
             let edge = &self.slots[at];
             if edge.key == key && edge.context == context {
@@ -74,15 +80,28 @@ impl EdgeCache {
         }
     }
 
-    /// Empties a crowded cache first, since names past the limit have no end of keys.
     pub fn insert(&mut self, edge: Edge) {
+        self.clear_if_crowded();
+        let (Ok(at) | Err(at)) = self.find(edge.context, edge.key);
+        self.put(at, edge);
+    }
+
+    /// Evicts another edge if need be, so that this one is found in a known number of instructions.
+    pub fn insert_first(&mut self, edge: Edge) {
+        self.clear_if_crowded();
+        self.put(self.first_place(edge.context, edge.key), edge);
+    }
+
+    fn put(&mut self, at: usize, edge: Edge) {
+        let old = std::mem::replace(&mut self.slots[at], edge);
+        self.filled += usize::from(old.context == EMPTY.context);
+    }
+
+    /// Names past the limit have no end of keys.
+    fn clear_if_crowded(&mut self) {
         if self.filled >= self.slots.len() / 4 * 3 {
             self.clear();
         }
-        let found = self.find(edge.context, edge.key);
-        let (Ok(at) | Err(at)) = found;
-        self.filled += usize::from(found.is_err());
-        self.slots[at] = edge;
     }
 
     pub fn clear(&mut self) {

@@ -13,6 +13,7 @@ use super::life::{Taken, put_back, take};
 use super::marks::write_counts;
 use super::popping::Published;
 use super::{Frame, Mark, Thread, skipping, tree};
+use crate::counter::Counter;
 use crate::region::record::unrolled;
 use crate::region::site::Site;
 use crate::sys::KeptErrno;
@@ -62,7 +63,7 @@ pub(crate) fn enter(key: u64, site: &Site) -> Option<Token> {
     thread.depth += 1;
     match header.counters() {
         0 => entered(taken),
-        counters => enter_counting(taken, first_probe, counters),
+        counters => enter_counting(taken, first_probe, counters, false),
     }
 }
 
@@ -100,14 +101,18 @@ fn enter_disturbed(mut taken: Taken) -> Option<Token> {
     thread.depth += 1;
     match counters {
         0 => entered(taken),
-        _ => enter_counting(taken, first_probe, counters),
+        _ => enter_counting(taken, first_probe, counters, false),
     }
 }
 
-// Only arm64 has the registers to inline this at no cost to regions with no counters.
-#[cfg_attr(target_arch = "aarch64", inline(always))]
-#[cfg_attr(not(target_arch = "aarch64"), inline(never))]
-fn enter_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option<Token> {
+/// Every way in ends here if it can, so that the instructions after the read are always the same.
+#[inline(never)]
+fn enter_counting(
+    mut taken: Taken,
+    first_probe: u32,
+    counters: usize,
+    is_refreshed: bool,
+) -> Option<Token> {
     let (thread, first_probe) = (&mut **taken, first_probe as usize);
     let is_clean = unrolled!(counters, |counters| {
         let probes = &thread.probes[first_probe..first_probe + counters];
@@ -116,31 +121,30 @@ fn enter_counting(mut taken: Taken, first_probe: u32, counters: usize) -> Option
     });
     match is_clean {
         Some(true) => entered(taken),
-        _ => enter_reading(taken),
+        Some(false) if is_refreshed => entered(taken),
+        Some(false) => enter_refreshing(taken),
+        None => enter_reading(taken),
     }
 }
 
-/// For counters that are read another way, or that the kernel has touched.
+/// For registers that the kernel has touched since they were last read.
+#[cold]
+#[inline(never)]
+fn enter_refreshing(mut taken: Taken) -> Option<Token> {
+    let frame = taken.frames[taken.depth - 1];
+    taken.refresh_at_start();
+    taken.marks.pop(frame.header.counters());
+    enter_counting(taken, frame.first_probe, frame.header.counters(), true)
+}
+
+/// For counters that are read another way.
 #[inline(never)]
 fn enter_reading(mut taken: Taken) -> Option<Token> {
     let thread = &mut **taken;
-    if thread.is_unread() || thread.skips(thread.depth - 1) {
-        return entered(taken);
-    }
-    let probes = &thread.probes[thread.open_probes()];
-    let marks = thread.marks.top(probes.len());
-    for is_last_try in [false, true] {
-        if thread.bank.read_each(probes, marks, Mark::begin) || is_last_try {
-            break;
-        }
-        thread.bank.refresh(super::pause::counters(probes));
-        let (totals, outer) = (thread.baseline.totals, thread.depth - 1);
-        super::pause::disturb(
-            &mut thread.frames[..outer],
-            &mut thread.notes,
-            totals,
-            thread.claimed,
-        );
+    let is_unread = thread.is_unread() || thread.skips(thread.depth - 1);
+    if !is_unread && !thread.read_each(Mark::begin) {
+        thread.refresh_at_start();
+        thread.read_each(Mark::begin);
     }
     entered(taken)
 }
@@ -167,6 +171,7 @@ pub(crate) fn exit(token: Token) -> Option<Recorded> {
     }
 }
 
+// Only arm64 has the registers to inline this at no cost to regions with no counters.
 #[cfg_attr(target_arch = "aarch64", inline(always))]
 #[cfg_attr(not(target_arch = "aarch64"), inline(never))]
 fn exit_counting(taken: Taken, counters: usize) -> Option<Recorded> {
@@ -203,7 +208,7 @@ fn exit_reading(mut taken: Taken) -> Option<Recorded> {
     if taken.is_unread() {
         return skipping::exit(taken);
     }
-    let is_clean = taken.read_ends();
+    let is_clean = taken.read_each(Mark::end);
     let frame = taken.frames[taken.depth - 1];
     match taken.baseline.now() {
         Some(now) if is_clean && frame.flags == 0 => {
@@ -307,22 +312,22 @@ impl Thread {
         }
     }
 
-    /// [`read_ends`](Self::read_ends), the short way if all are registers on the PMU.
+    /// [`read_each`](Self::read_each) for its end, the short way if all are registers on the PMU.
     #[inline(always)]
     fn read_ends_of_poll(&mut self, frame: &Frame) -> bool {
         let probes = &self.probes[frame.probes()];
         let marks = self.marks.top(probes.len());
         match self.bank.read_registers(probes, marks, Mark::end) {
             Some(is_clean) => is_clean,
-            None => self.read_ends(),
+            None => self.read_each(Mark::end),
         }
     }
 
-    /// Reads the innermost region's counters. False if their times may have changed.
+    /// Reads the innermost region's counters into its marks. False if their times may have changed.
     #[inline(always)]
-    fn read_ends(&mut self) -> bool {
+    fn read_each(&mut self, take: impl Fn(&mut Mark, u64, &Counter)) -> bool {
         let probes = &self.probes[self.open_probes()];
         let marks = self.marks.top(probes.len());
-        self.bank.read_each(probes, marks, Mark::end)
+        self.bank.read_each(probes, marks, take)
     }
 }

@@ -19,12 +19,7 @@ pub(super) struct Pause {
 
 /// Marks `frames` as disturbed, and notes the totals that those not yet marked began with.
 /// Doing that only now spares every quiet call the copy.
-pub(super) fn disturb(
-    frames: &mut [Frame],
-    notes: &mut [Notes],
-    totals: Disturbances,
-    claimed: Disturbances,
-) {
+fn disturb(frames: &mut [Frame], notes: &mut [Notes], totals: Disturbances, claimed: Disturbances) {
     let unmarked = frames
         .iter_mut()
         .zip(notes)
@@ -112,6 +107,15 @@ impl Thread {
             }
         }
         self.now()
+    }
+
+    /// Brings the times of the counters of a region that is being entered up to date. Any gap in
+    /// them fell in the regions around it.
+    pub(super) fn refresh_at_start(&mut self) {
+        self.bank
+            .refresh(counters(&self.probes[self.open_probes()]));
+        let outer = &mut self.frames[..self.depth - 1];
+        disturb(outer, &mut self.notes, self.baseline.totals, self.claimed);
     }
 
     fn hold(&mut self, probes: Range<usize>) -> Held {

@@ -46,6 +46,8 @@ pub(super) struct Node {
 }
 
 /// Puts the edge for `key` in the cache, with all that it needs. False if it is not to be measured.
+// Inlined, it would keep its caller from entering by a tail call, and add to the first call's count.
+#[inline(never)]
 pub(super) fn make_ready(key: u64, site: &Site) -> bool {
     grow(key, PathKind::Plain, |registry| registry.origin(key, site))
 }
@@ -115,11 +117,15 @@ impl Thread {
             return false;
         };
         let plan = self.nodes[node as usize].plan;
-        let is_watched = self
-            .open_plan()
-            .is_some_and(|open| self.plans.all[open].is_exact);
-        let is_ready = self.depth < self.frames.len() && !is_watched && !self.needs_arranging(plan);
+        let is_ready =
+            self.depth < self.frames.len() && !self.is_watched() && !self.needs_arranging(plan);
         is_ready.then(|| self.install(key, node)).is_some()
+    }
+
+    /// Whether an open region counts our own instructions, which must then be known ones.
+    fn is_watched(&self) -> bool {
+        self.open_plan()
+            .is_some_and(|open| self.plans.all[open].is_exact)
     }
 
     pub(super) fn install(&mut self, key: u64, node: NodeId) {
@@ -128,11 +134,15 @@ impl Thread {
             && self.open_plan() != Some(self.nodes[node as usize].plan);
         let edge = self.edge(node);
         let flags = edge.flags | if is_crowding { Frame::CAREFUL } else { 0 };
-        self.cache.insert(Edge {
+        let edge = Edge {
             key,
             flags,
             ..*edge
-        });
+        };
+        match self.is_watched() {
+            true => self.cache.insert_first(edge),
+            false => self.cache.insert(edge),
+        }
     }
 
     /// The node for `key` in the current context, ready to enter. None if the stack is full.
