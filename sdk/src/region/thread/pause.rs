@@ -83,6 +83,7 @@ impl Thread {
     }
 
     /// The same, with its work hidden from the open regions' counters.
+    #[inline(never)] // Or its caller could not go on by a tail call.
     pub(super) fn catch_up(&mut self) -> u64 {
         let probes = self.open_probes();
         if probes.is_empty() {
