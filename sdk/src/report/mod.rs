@@ -173,7 +173,8 @@ impl Report {
         self.tree.in_order().map(|index| Node::new(self, index))
     }
 
-    /// The threads that finished a call. Those that ended before the last 256 stand as one, with id 0.
+    /// The threads that finished a call. Of those that have ended, the last 256 are kept apart, or
+    /// fewer if they have many call paths. The rest stand as one, with id 0.
     pub fn threads(&self) -> impl Iterator<Item = ThreadReport<'_>> {
         let is_included = |&index: &usize| {
             self.thread.is_none_or(|only| only == index)

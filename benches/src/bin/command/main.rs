@@ -2,7 +2,8 @@
 //!
 //! `command PERFSCOPE [WORD...]`, where `PERFSCOPE` is a release build of the command, runs the
 //! cases whose name has one of the words. Inputs are made beside this program when first needed,
-//! which takes perf and about a minute.
+//! which takes perf and about a minute. Build it with no features: fastrace spends 20 ms before
+//! `main`, which would raise the floors.
 
 mod inputs;
 #[path = "../exports/shapes.rs"]
