@@ -16,7 +16,7 @@ fn cycles_are_the_default_and_have_stacks() {
         profile.to_string().contains("(type 0, config 0)"),
         "{profile}"
     );
-    let stacks = stacks_in(&profile, "::spin")
+    let stacks = stacks_in(&profile, "support::spin")
         .into_iter()
         .filter(|stack| stack.comm == "cycling");
     let whole = stacks.inspect(|stack| {

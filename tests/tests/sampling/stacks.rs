@@ -11,7 +11,7 @@ use crate::support::*;
 fn a_stack_has_every_caller() {
     require_sampling!();
     let profile = profile_of(clock(), || recurse(29, &|| spin(50)));
-    for stack in stacks_in(&profile, "::spin") {
+    for stack in stacks_in(&profile, "support::spin") {
         assert_eq!(frames_named(&stack, "::recurse"), 30, "{stack:#?}");
         assert_eq!(frames_named(&stack, "::a_stack_has_every_caller"), 1);
         assert!(!stack.cut, "{stack:#?}");
@@ -34,7 +34,7 @@ fn a_stack_deeper_than_the_copy_is_marked() {
     let builder = clock().unwinding(Unwinding::Tables { stack_bytes: 1024 });
     let profile = profile_of(builder, || recurse(200, &|| spin(30)));
     assert!(profile.to_string().contains("Cut stacks: "), "{profile}");
-    for stack in stacks_in(&profile, "::spin") {
+    for stack in stacks_in(&profile, "support::spin") {
         assert!(
             stack.cut && stack.frames[0].label().ends_with("::recurse"),
             "{stack:#?}"
@@ -70,7 +70,7 @@ fn inlined_functions_and_lines_are_shown() {
         inlined_caller();
         std::hint::black_box(());
     });
-    for stack in stacks_in(&profile, "::spin") {
+    for stack in stacks_in(&profile, "support::spin") {
         let frame = stack
             .frames
             .iter()
@@ -154,7 +154,7 @@ fn code_that_was_moved_to_anonymous_memory_keeps_its_names() {
         }
         let profile = profile_of(clock(), || recurse(2, &|| spin(30)));
         assert!(
-            stacks_in(&profile, "::spin")
+            stacks_in(&profile, "support::spin")
                 .iter()
                 .all(|stack| frames_named(stack, "::recurse") == 3)
         );
