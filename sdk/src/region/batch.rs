@@ -69,9 +69,7 @@ pub(super) struct Batch {
 impl Batch {
     /// Sizes the table for a thread with this many nodes. Call before [`table`](Self::table).
     pub fn size_for(&mut self, nodes: usize) {
-        // Few nodes get many buckets each, and many get a few, in at most 1 MiB.
-        let len = (64 * nodes).clamp(512, 4096).max(4 * nodes);
-        let len = len.next_power_of_two().min(1 << 16);
+        let len = (64 * nodes).next_power_of_two().clamp(512, 4096);
         if self.table.len() < len {
             self.release_all();
             self.table.resize(len, Heap::default());

@@ -42,10 +42,7 @@ fn add_names(shapes: &mut Shapes) {
         ),
     ] {
         let (ours, theirs) = (names(count), names(count));
-        let mut rotate = in_batches(count, move |calls| ours[..calls].chunks(1).for_each(nest));
-        // A region's first calls are all among its slowest, which are kept.
-        let mut warm_up = 300 * count as u64;
-        let rotate = move |calls| rotate(std::mem::take(&mut warm_up) + calls);
+        let rotate = warmed(count, move |calls| ours[..calls].chunks(1).for_each(nest));
         shapes.shape(name, &[by_hand], rotate);
         let mut totals: HashMap<_, _> = theirs
             .iter()
@@ -106,7 +103,7 @@ fn add_sites(shapes: &mut Shapes) {
 /// Calls each function in turn, and touches `filler` bytes between rounds.
 fn rotate(functions: Vec<fn()>, filler: usize) -> impl FnMut(u64) {
     let mut filler = vec![0_u8; filler];
-    in_batches(functions.len(), move |calls| {
+    warmed(functions.len(), move |calls| {
         filler
             .iter_mut()
             .step_by(64)
@@ -114,4 +111,11 @@ fn rotate(functions: Vec<fn()>, filler: usize) -> impl FnMut(u64) {
         black_box(&filler);
         functions[..calls].iter().for_each(|call| call());
     })
+}
+
+/// [`in_batches`], with many more in its first turn, which is not timed: a region's first calls are
+/// all among its slowest, and so are kept.
+fn warmed(size: usize, batch: impl FnMut(usize)) -> impl FnMut(u64) {
+    let (mut turn, mut extra) = (in_batches(size, batch), 300 * size as u64);
+    move |calls| turn(std::mem::take(&mut extra) + calls)
 }
