@@ -25,8 +25,12 @@ impl Budget {
         let cpus = sys::sampling::online_cpus().map_or(1, |cpus| cpus.len());
         let limit = sys::sampling::locked_memory_limit().min(MOST_FROM_LIMIT);
         let allowed = per_cpu.saturating_mul(cpus << 10).saturating_add(limit);
-        // One CPU's allowance is little more than `LEAST_LEFT`, and the limit is often 64 KiB.
-        let left = (limit / 2).max(LEAST_LEFT.min(allowed / 2));
+        // One CPU's allowance is little more than `LEAST_LEFT`, and the limit is often 64 KiB, so a
+        // recording that is alone may take half.
+        let left = match sys::sampling::Ring::exists() {
+            true => LEAST_LEFT,
+            false => LEAST_LEFT.min(allowed / 2),
+        };
         let smallest_ring = (3 * setup.record_size)
             .max(16 << 10)
             .max(sys::page_size())
@@ -35,7 +39,7 @@ impl Budget {
         let wanted = setup.bytes_per_second.map_or(u64::MAX, |bytes| bytes / 4);
         Self {
             descriptors: (sys::descriptors_left() * 3).div_ceil(4),
-            locked_bytes: allowed - left,
+            locked_bytes: allowed.saturating_sub(left.max(limit / 2)),
             smallest_ring,
             wanted_ring: wanted.clamp(128 << 10, LARGEST_RING as u64) as usize,
         }

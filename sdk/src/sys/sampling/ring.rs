@@ -14,6 +14,8 @@ use crate::sys::{Descriptor, Generation, page_size};
 const HEAD: usize = offset_of!(perf_event_mmap_page, data_head);
 const TAIL: usize = offset_of!(perf_event_mmap_page, data_tail);
 
+static RINGS: AtomicUsize = AtomicUsize::new(0);
+
 /// Has `event` write to the ring of `owner`, which is for the same CPU or thread.
 pub(crate) fn redirect(event: &Descriptor, owner: &Descriptor) -> io::Result<()> {
     // SAFETY: this request takes a descriptor, not a pointer.
@@ -44,8 +46,10 @@ impl Ring {
     pub fn map(descriptor: &Descriptor, size: usize) -> io::Result<Self> {
         let page_size = page_size();
         let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let page = descriptor.map(page_size + size, protection)?;
+        RINGS.fetch_add(1, Ordering::Relaxed);
         Ok(Self {
-            page: descriptor.map(page_size + size, protection)?,
+            page,
             page_size,
             size,
             tail: 0,
@@ -53,6 +57,11 @@ impl Ring {
             newest: (0, size),
             generation: Generation::current(),
         })
+    }
+
+    /// Whether this process has any.
+    pub fn exists() -> bool {
+        RINGS.load(Ordering::Relaxed) > 0
     }
 
     /// The head or the tail. They wrap at the word size; on 32 bits the low half comes first.
@@ -136,6 +145,7 @@ impl Ring {
 
 impl Drop for Ring {
     fn drop(&mut self) {
+        RINGS.fetch_sub(1, Ordering::Relaxed);
         // In a forked child, the address may belong to something else by now.
         if self.generation.is_current() {
             // SAFETY: our own mapping, to which no reference remains.
