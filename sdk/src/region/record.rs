@@ -176,6 +176,23 @@ pub(super) fn polls_and_suspended(header: Header, words: &[Word]) -> (u64, u64) 
     (words[at].get(), words[at + 1].get())
 }
 
+/// The first columns of a quiet record. Those that it lacks are stale words.
+#[inline(always)]
+pub(super) fn first_quiet_counts(words: &[Word]) -> [(u64, Coverage); BASELINE_COLUMNS + 4] {
+    let (wall, zero) = ((words[2].get(), Coverage::Whole), (0, Coverage::Whole));
+    let counter = |at: usize| (words[QUIET_WORDS + 2 * at].get(), Coverage::Whole);
+    [
+        wall,
+        wall,
+        zero,
+        zero,
+        counter(0),
+        counter(1),
+        counter(2),
+        counter(3),
+    ]
+}
+
 /// The column at `position` of the record that `words` begin with.
 #[inline(always)]
 pub(super) fn sample(header: Header, words: &[Word], position: usize) -> Sample {

@@ -125,6 +125,17 @@ impl Ledger {
         words
     }
 
+    /// The same for records with counters. Inlined, it would take the others' registers.
+    #[inline(never)]
+    fn fold_counted<'a>(&mut self, header: Header, words: &'a [Word]) -> &'a [Word] {
+        match header.kind() {
+            Kind::Quiet => unrolled!(header.counters(), |counters| {
+                self.fold_quiet(Header::new(header.node(), counters), words)
+            }),
+            _ => self.fold_quiet(header, words),
+        }
+    }
+
     fn fold_unread(&mut self, node: NodeId, record: &[Word]) {
         let (account, wall) = (&mut self.accounts[node as usize], record[2].get());
         account.calls += 1;
@@ -191,12 +202,10 @@ impl Books for Ledger {
                 Kind::Quiet if header.counters() == 0 => {
                     self.fold_quiet(Header::new(node, 0), words)
                 }
-                Kind::Quiet => unrolled!(header.counters(), |counters| self
-                    .fold_quiet(Header::new(node, counters), words)),
                 Kind::QuietPolled if header.counters() == 0 => {
                     self.fold_quiet(Header::new(node, 0).of_kind(Kind::QuietPolled), words)
                 }
-                Kind::QuietPolled => self.fold_quiet(header, words),
+                Kind::Quiet | Kind::QuietPolled => self.fold_counted(header, words),
                 Kind::Unread => {
                     self.fold_unread(node, words);
                     &words[QUIET_WORDS..]

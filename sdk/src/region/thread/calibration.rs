@@ -125,10 +125,11 @@ impl Thread {
         self.make_room_for_frame();
         let node = self.add_node(Arc::clone(&self.registry.overflow), plan, true, None);
         self.children.insert((self.context, SITE.address()), node);
-        self.cache.insert_first(super::Edge {
+        let edge = super::Edge {
             key: SITE.address(),
             ..*self.edge(node)
-        });
+        };
+        self.cache.insert(edge, self.plans.has_exact);
         Some(self.claims(self.plans.all[plan].probes.clone()))
     }
 

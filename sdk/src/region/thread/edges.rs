@@ -80,28 +80,19 @@ impl EdgeCache {
         }
     }
 
-    pub fn insert(&mut self, edge: Edge) {
-        self.clear_if_crowded();
-        let (Ok(at) | Err(at)) = self.find(edge.context, edge.key);
-        self.put(at, edge);
-    }
-
-    /// Evicts another edge if need be, so that this one is found in a known number of instructions.
-    pub fn insert_first(&mut self, edge: Edge) {
-        self.clear_if_crowded();
-        self.put(self.first_place(edge.context, edge.key), edge);
-    }
-
-    fn put(&mut self, at: usize, edge: Edge) {
-        let old = std::mem::replace(&mut self.slots[at], edge);
-        self.filled += usize::from(old.context == EMPTY.context);
-    }
-
-    /// Names past the limit have no end of keys.
-    fn clear_if_crowded(&mut self) {
+    /// Puts `edge` where the search for it starts. What was there moves along, unless each edge must
+    /// be found in a known number of instructions.
+    pub fn insert(&mut self, edge: Edge, is_exact: bool) {
+        // Names past the limit have no end of keys.
         if self.filled >= self.slots.len() / 4 * 3 {
             self.clear();
         }
+        let first = self.first_place(edge.context, edge.key);
+        let (Ok(found) | Err(found)) = self.find(edge.context, edge.key);
+        let at = if is_exact { first } else { found };
+        let old = std::mem::replace(&mut self.slots[at], edge);
+        self.filled += usize::from(old.context == EMPTY.context);
+        self.slots.swap(at, first);
     }
 
     pub fn clear(&mut self) {

@@ -31,17 +31,22 @@ pub(crate) fn measurement(recorded: Recorded, absent: fn() -> Measurement) -> Me
     }
     let words = thread.journal.words_at(recorded.place());
     let columns = BASELINE_COLUMNS + header.counters();
-    let count = |at| record::sample(header, words, at).count();
-    let wall = Duration::from_nanos(count(0).0);
-    let of = |counts| Measurement::of(Scope::Thread, wall, layout, counts, absence);
+    let of = |wall, counts| {
+        Measurement::of(
+            Scope::Thread,
+            Duration::from_nanos(wall),
+            layout,
+            counts,
+            absence,
+        )
+    };
     if header.kind() == Kind::Full || columns > Measurement::INLINE_COUNTS {
-        let counts = (0..columns).map(count).collect();
+        let count = |at| record::sample(header, words, at).count();
+        let (wall, counts) = (count(0).0, (0..columns).map(count).collect());
         put_back(taken);
-        return of(counts);
+        return of(wall, counts);
     }
-    // The words past the record's end are stale, and past the length too.
-    let quiet = Header::new(header.node(), header.counters());
-    let counts = std::array::from_fn(|at| record::sample(quiet, words, at).count());
+    let counts = record::first_quiet_counts(words);
     put_back(taken);
-    of(SmallVec::from_buf_and_len(counts, columns))
+    of(counts[0].0, SmallVec::from_buf_and_len(counts, columns))
 }

@@ -44,6 +44,8 @@ pub(super) struct Plans {
     /// The plan that the PMU was last arranged for.
     arranged: Option<PlanId>,
     widest: usize,
+    /// Whether any of them [`is_exact`](Plan::is_exact).
+    pub has_exact: bool,
 }
 
 impl Plans {
@@ -56,6 +58,7 @@ impl Plans {
             by_outcome,
             arranged: None,
             widest: 0,
+            has_exact: false,
         }
     }
 }
@@ -148,6 +151,7 @@ impl Thread {
             probes,
         });
         let plan = self.plans.all.len() - 1;
+        self.plans.has_exact |= self.plans.all[plan].is_exact;
         self.plans.by_outcome.insert(outcome, plan);
         self.grow_marks();
         self.arrange(plan);

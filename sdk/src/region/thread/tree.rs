@@ -139,10 +139,7 @@ impl Thread {
             flags,
             ..*edge
         };
-        match self.is_watched() {
-            true => self.cache.insert_first(edge),
-            false => self.cache.insert(edge),
-        }
+        self.cache.insert(edge, self.plans.has_exact);
     }
 
     /// The node for `key` in the current context, ready to enter. None if the stack is full.
