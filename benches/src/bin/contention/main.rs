@@ -3,6 +3,7 @@
 //! ```text
 //! contention verdicts RUNS MILLISECONDS [WORD...]   how often each program is judged rightly
 //! contention slowdown RUNS MILLISECONDS [WORD...]   its rate of work with a probe, against without
+//! contention costs THREADS                          a watch's hits, and starting and stopping
 //! ```
 //!
 //! Words pick programs by name, or by `guilty` or `innocent`.
@@ -10,12 +11,19 @@
 #[cfg(target_os = "linux")]
 mod corpus;
 #[cfg(target_os = "linux")]
+mod costs;
+#[cfg(target_os = "linux")]
 mod judge;
 
 #[cfg(target_os = "linux")]
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
-    let usage = "usage: contention verdicts|slowdown RUNS MILLISECONDS [WORD...]";
+    let usage = "usage: contention verdicts|slowdown RUNS MILLISECONDS [WORD...], or costs THREADS";
+    if let [verb, threads] = &arguments[..]
+        && verb == "costs"
+    {
+        return Ok(costs::print(threads.parse()?)?);
+    }
     let [verb, runs, milliseconds, words @ ..] = &arguments[..] else {
         return Err(usage.into());
     };
