@@ -90,7 +90,7 @@ fn a_fault_in_a_static_is_named_and_has_no_data_source() {
     let builder = Sampler::builder().event("page-faults:u").period(1);
     let sampler = match builder.calling_thread().start() {
         Ok(sampler) => sampler,
-        Err(why) => return eprintln!("skipped: {why}"),
+        Err(why) => return perfscope_tests::say_skipped(why),
     };
     UNTOUCHED[100_008].store(1, Relaxed);
     let rows = rows(&sampler.stop(), "data_symbol,mem");
