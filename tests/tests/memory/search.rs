@@ -71,6 +71,8 @@ fn guilty_lines_are_found_and_classed() {
         "half_of_a_word",
         "one_counter",
         "one_mutex",
+        "one_long_held_lock",
+        "slots_that_change_hands",
     ];
     names.into_iter().for_each(assert_found_and_classed);
 }

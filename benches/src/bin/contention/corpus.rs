@@ -1,11 +1,12 @@
 //! Small programs whose sharing is known.
 
+use std::collections::VecDeque;
 use std::hint::{black_box, spin_loop};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use perfscope::{ContentionReport, Sharing};
@@ -45,10 +46,11 @@ pub const PROGRAMS: &[Program] = programs! {
         atomics, plain_increments, vec_elements, adjacent_mutexes, writer_beside_reader,
         far_ends_of_a_line, adjacent_bytes, amid_other_work, four_lines, late_writer, on_a_stack,
         short_lived_threads, only_stores, interleaved_elements, four_threads,
-        halves_of_a_word, between_naps, in_lock_step,
+        halves_of_a_word, between_naps, in_lock_step, eight_threads, writer_beside_three_readers,
+        slots_that_change_hands,
     ],
     Some(Sharing::True) => [
-        one_counter, one_mutex, one_spin_lock, writer_and_reader, half_of_a_word,
+        one_counter, one_mutex, one_spin_lock, one_long_held_lock, writer_and_reader, half_of_a_word,
     ],
     None => [
         padded, read_only, single_thread, handed_buffer, quickly_handed_buffer, reused_heap,
@@ -65,25 +67,43 @@ fn line_of<T: ?Sized>(value: &T) -> u64 {
     ptr::from_ref(value).addr() as u64 & !63
 }
 
+/// Repeats `step` until `stop` is set, and returns how often.
+fn repeat(stop: &AtomicBool, mut step: impl FnMut()) -> u64 {
+    let mut steps = 0;
+    while !stop.load(Relaxed) {
+        step();
+        steps += 1;
+    }
+    steps
+}
+
+fn stop_after(duration: Duration, stop: &AtomicBool, threads: Vec<ScopedJoinHandle<u64>>) -> u64 {
+    thread::sleep(duration);
+    stop.store(true, Relaxed);
+    threads
+        .into_iter()
+        .map(|thread| thread.join().unwrap())
+        .sum()
+}
+
+/// Repeats `step` on `count` threads, each with its own index.
+fn crowd(duration: Duration, count: usize, step: impl Fn(usize) + Sync) -> u64 {
+    let (Alone(stop), step) = (&Alone(AtomicBool::new(false)), &step);
+    thread::scope(|scope| {
+        let spawn = |index| scope.spawn(move || repeat(stop, || step(index)));
+        stop_after(duration, stop, (0..count).map(spawn).collect())
+    })
+}
+
 /// Repeats each of two steps on a thread of its own.
 fn race(duration: Duration, a: impl FnMut() + Send, b: impl FnMut() + Send) -> u64 {
-    fn repeat(stop: &AtomicBool, mut step: impl FnMut()) -> u64 {
-        let mut steps = 0;
-        while !stop.load(Relaxed) {
-            step();
-            steps += 1;
-        }
-        steps
-    }
-    let stop = Alone(AtomicBool::new(false));
+    let Alone(stop) = &Alone(AtomicBool::new(false));
     thread::scope(|scope| {
-        let threads = [
-            scope.spawn(|| repeat(&stop.0, a)),
-            scope.spawn(|| repeat(&stop.0, b)),
+        let threads = vec![
+            scope.spawn(|| repeat(stop, a)),
+            scope.spawn(|| repeat(stop, b)),
         ];
-        thread::sleep(duration);
-        stop.0.store(true, Relaxed);
-        threads.map(|thread| thread.join().unwrap()).iter().sum()
+        stop_after(duration, stop, threads)
     })
 }
 
@@ -296,16 +316,37 @@ fn in_lock_step(duration: Duration) -> Run {
     guilty(&counters, steps)
 }
 
-fn race_of_four(duration: Duration, [a, b, c, d]: [&AtomicU64; 4]) -> u64 {
-    thread::scope(|scope| {
-        let others = scope.spawn(|| race(duration, || bump(a), || bump(b)));
-        race(duration, || bump(c), || bump(d)) + others.join().unwrap()
-    })
-}
-
 fn four_threads(duration: Duration) -> Run {
     let counters = Alone::<[AtomicU64; 4]>::default();
-    guilty(&counters, race_of_four(duration, counters.0.each_ref()))
+    let step = |index: usize| bump(&counters.0[index]);
+    guilty(&counters, crowd(duration, 4, step))
+}
+
+fn eight_threads(duration: Duration) -> Run {
+    let counters = Alone::<[AtomicU64; 8]>::default();
+    let step = |index: usize| bump(&counters.0[index]);
+    guilty(&counters, crowd(duration, 8, step))
+}
+
+fn writer_beside_three_readers(duration: Duration) -> Run {
+    let words = Alone::<[AtomicU64; 4]>::default();
+    let step = |index: usize| match index {
+        0 => words.0[0].store(black_box(1), Relaxed),
+        _ => read(&words.0[index]),
+    };
+    guilty(&words, crowd(duration, 4, step))
+}
+
+/// Each task has a counter of its own, and whichever thread is free takes the next task.
+fn slots_that_change_hands(duration: Duration) -> Run {
+    let counters = Alone::<[AtomicU64; 8]>::default();
+    let free = Alone(Mutex::new(VecDeque::from_iter(&counters.0)));
+    let step = || {
+        let counter = free.0.lock().unwrap().pop_front().unwrap();
+        (0..100_000).for_each(|_| bump(counter));
+        free.0.lock().unwrap().push_back(counter);
+    };
+    guilty(&counters, race(duration, step, step))
 }
 
 fn one_counter(duration: Duration) -> Run {
@@ -322,17 +363,26 @@ fn one_mutex(duration: Duration) -> Run {
     guilty(&totals, race(duration, step, step))
 }
 
-fn one_spin_lock(duration: Duration) -> Run {
+/// Two threads make `updates` to a total at a time, under a lock in its line.
+fn race_for_a_spin_lock(duration: Duration, updates: u32) -> Run {
     let guarded = Alone((AtomicU32::new(0), AtomicU64::new(0)));
     let (lock, total) = &guarded.0;
     let step = || {
         while lock.swap(1, Acquire) == 1 {
             spin_loop();
         }
-        total.store(total.load(Relaxed) + 1, Relaxed);
+        (0..updates).for_each(|_| total.store(total.load(Relaxed) + 1, Relaxed));
         lock.store(0, Release);
     };
     guilty(&guarded, race(duration, step, step))
+}
+
+fn one_spin_lock(duration: Duration) -> Run {
+    race_for_a_spin_lock(duration, 1)
+}
+
+fn one_long_held_lock(duration: Duration) -> Run {
+    race_for_a_spin_lock(duration, 100)
 }
 
 fn writer_and_reader(duration: Duration) -> Run {
@@ -352,10 +402,7 @@ fn padded(duration: Duration) -> Run {
 
 fn four_padded_threads(duration: Duration) -> Run {
     let counters = <[Alone<AtomicU64>; 4]>::default();
-    innocent(race_of_four(
-        duration,
-        counters.each_ref().map(|counter| &counter.0),
-    ))
+    innocent(crowd(duration, 4, |index| bump(&counters[index].0)))
 }
 
 fn read_only(duration: Duration) -> Run {
@@ -402,7 +449,7 @@ fn quickly_handed_buffer(duration: Duration) -> Run {
 
 /// Blocks come from one free list, as from an allocator, so each thread gets the other's old ones.
 fn reused_heap(duration: Duration) -> Run {
-    let free = Alone(Mutex::new(std::collections::VecDeque::from(
+    let free = Alone(Mutex::new(VecDeque::from(
         <[Box<Alone<[u64; 8]>>; 3]>::default(),
     )));
     let step = |word: usize| {

@@ -12,7 +12,7 @@ const MOST_SLOWDOWN: f64 = 0.05;
 fn print(program: &Program, figure: String, is_met: bool) {
     let class = (program.sharing).map_or("innocent".into(), |sharing| sharing.to_string());
     let verdict = if is_met { "met" } else { "MISSED" };
-    println!("{:<22} {class:<14} {figure}  {verdict}", program.name);
+    println!("{:<28} {class:<14} {figure}  {verdict}", program.name);
 }
 
 pub fn verdicts(program: &Program, runs: NonZeroUsize, duration: Duration) -> Result<()> {

@@ -59,6 +59,8 @@ pub struct WatchBuilder {
 
 impl Watch {
     /// Watches for writes to the value at `value`, which is never dereferenced.
+    ///
+    /// Give what a pointer leads to, as in `&*arc`: `&arc` watches the pointer itself.
     pub fn writes<T>(value: *const T) -> WatchBuilder {
         WatchBuilder::new(value, false)
     }

@@ -83,15 +83,21 @@ impl<'a> Clock<'a> {
         }
         let before = std::mem::replace(&mut self.latest, Activity::now());
         let rate = self.latest.switch_rate_since(&before);
-        let was_pulsing = self.owed.is_some();
+        let was_pulsing = self.is_pulsing();
         let pulses = rate > MANY_SWITCHES || (was_pulsing && rate > FEW_SWITCHES);
         if pulses != was_pulsing {
             self.recorder.set_paused(STEADY, pulses);
             self.owed = pulses.then_some(0.0);
         } else if let Some(owed) = self.owed {
             let owed = owed + (elapsed.min(LONGEST) / COMPRESSION).as_secs_f64();
-            self.owed = Some(owed - self.pulse(owed).as_secs_f64());
+            // A pulse that ran over is made up for, but not by a long silence.
+            let most_ahead = (LONGEST / COMPRESSION).as_secs_f64();
+            self.owed = Some((owed - self.pulse(owed).as_secs_f64()).max(-most_ahead));
         }
+    }
+
+    pub fn is_pulsing(&self) -> bool {
+        self.owed.is_some()
     }
 
     /// Returns how long the pulse really was.

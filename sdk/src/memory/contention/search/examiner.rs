@@ -18,8 +18,9 @@ use crate::{Error, Result, Scope, sys};
 /// How often the samples are looked at.
 const INTERVAL: Duration = Duration::from_millis(20);
 
-/// The share of time that examinations may take from the program.
-const ALLOWANCE: f64 = 0.015;
+/// The share of time that examinations may take from the program, and while pulses take some too.
+const ALLOWANCE: f64 = 0.02;
+const ALLOWANCE_BESIDE_PULSES: f64 = 0.01;
 
 /// How many seconds of the allowance can be saved up, and are there at the start.
 const MOST_SAVED: f64 = 0.005;
@@ -53,7 +54,11 @@ impl<'a> Examiner<'a> {
         while closed.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
             clock.beat();
             let elapsed = std::mem::replace(&mut last, Instant::now()).elapsed();
-            self.saved = (self.saved + ALLOWANCE * elapsed.as_secs_f64()).min(MOST_SAVED);
+            let allowance = match clock.is_pulsing() {
+                true => ALLOWANCE_BESIDE_PULSES,
+                false => ALLOWANCE,
+            };
+            self.saved = (self.saved + allowance * elapsed.as_secs_f64()).min(MOST_SAVED);
             let can_afford = self.saved > 0.0;
             let case = self.recorder.visit(|observer, _| {
                 observer.suspects.forget_the_cold(sys::monotonic_nanos());
@@ -72,9 +77,9 @@ impl<'a> Examiner<'a> {
 
     fn handle(&mut self, case: &Case) {
         let own_nanos = || sys::cpu_nanos(Scope::Thread).unwrap_or(0);
-        let (start, mut delay) = (own_nanos(), 0);
+        let (start, mut delay) = (own_nanos(), Duration::ZERO);
         let finding = (self.examine(case, &mut delay)).unwrap_or_else(Finding::Failed);
-        let cost = Duration::from_nanos(own_nanos().saturating_sub(start) + delay);
+        let cost = Duration::from_nanos(own_nanos().saturating_sub(start)) + delay;
         self.saved -= cost.as_secs_f64();
         self.round += 1;
         debug!(
@@ -84,8 +89,8 @@ impl<'a> Examiner<'a> {
         (self.recorder).visit(|observer, _| observer.suspects.close_case(case.line, finding));
     }
 
-    /// `delay` gets the nanoseconds for which traps held the program up.
-    fn examine(&mut self, case: &Case, delay: &mut u64) -> Result<Finding> {
+    /// `delay` gets the time for which traps held the program up.
+    fn examine(&mut self, case: &Case, delay: &mut Duration) -> Result<Finding> {
         let threads = choose_threads(case, self.round)?;
         if threads.len() < 2 {
             return Ok(match case.had_company() {
@@ -116,9 +121,11 @@ fn choose_threads(case: &Case, round: usize) -> Result<Vec<u32>> {
     threads.reverse();
     let (mut there, mut others): (Vec<_>, Vec<_>) =
         (threads.into_iter()).partition(|&tid| case.latest_of(tid).is_some());
-    if others.len() > MOST_THREADS {
-        let turn = round * MOST_THREADS / 2 % others.len();
-        others.rotate_left(turn);
+    for threads in [&mut there, &mut others] {
+        if threads.len() >= MOST_THREADS {
+            let turn = round * MOST_THREADS / 2 % threads.len();
+            threads.rotate_left(turn);
+        }
     }
     others.sort_by_key(|tid| !case.running.contains_key(tid));
     there.truncate(MOST_THREADS - others.len().min(MOST_THREADS / 2));

@@ -4,8 +4,11 @@
 //! channel, a lock or the allocator, then their hits are at least that far apart. Two hits that are
 //! closer were made at once, on two CPUs, with nothing to order them.
 
-use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::traps::Span;
 use crate::Sharing;
 use crate::memory::contention::accesses::{Access, Kind};
 use crate::sample::record::Sample;
@@ -49,9 +52,13 @@ impl Touch {
         usize::from(self.access.offset() / 8)
     }
 
-    /// Whether it is known only to be somewhere in that word.
-    pub fn is_blurred(&self) -> bool {
-        self.access.size.is_none()
+    /// A bit for each byte that it surely touches, and for each that it may: with no size, it is
+    /// known only to be somewhere in its word.
+    fn bytes(&self) -> (u64, u64) {
+        match self.access.size {
+            Some(_) => (self.access.bytes(), self.access.bytes()),
+            None => (0, 0xff << (8 * self.word())),
+        }
     }
 }
 
@@ -74,6 +81,15 @@ impl Collisions {
         }
     }
 
+    /// The same, with the threads known to share data.
+    pub fn over_data(self) -> Self {
+        Self {
+            over_the_line: 0,
+            over_data: self.over_data + self.over_the_line,
+            ..self
+        }
+    }
+
     pub fn add(&mut self, other: Self) {
         self.over_the_line += other.over_the_line;
         self.over_data += other.over_data;
@@ -81,36 +97,91 @@ impl Collisions {
     }
 }
 
+/// The collisions of two threads in one burst.
+#[derive(Default)]
+struct Pair {
+    all: u64,
+    on_the_same_bytes: u64,
+}
+
+impl Pair {
+    /// A lock takes only some of the collisions, and what it guards takes the rest.
+    fn shares_data(&self) -> bool {
+        8 * self.on_the_same_bytes >= self.all
+    }
+}
+
 /// Finds the collisions in `hits`, which are in time order and each took `trap_nanos`.
-///
-/// The traps may see only a lock's holder at its data and a waiter at the lock. The clock's
-/// `samples` of the line then show that both use the lock.
-pub(super) fn collisions(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Collisions {
-    let placed = hits.iter().filter(|hit| !hit.is_blurred());
-    let (trapped, sampled) = (by_thread(placed), by_thread(samples));
+pub(super) fn collisions(hits: &[Touch], trap_nanos: u64) -> Collisions {
     let mut collisions = Collisions::default();
-    for burst in hits.chunk_by(|earlier, later| later.time - earlier.time < BETWEEN_BURSTS) {
-        let pairs = colliding_pairs(burst, trap_nanos);
-        if pairs.values().sum::<u64>() < LEAST_COLLISIONS {
-            continue;
-        }
+    for pairs in colliding_bursts(hits, trap_nanos) {
         collisions.bursts += 1;
-        for ((a, b), count) in pairs {
-            let says_shared = |threads: &&FxHashMap<u32, Vec<Touch>>| {
-                let pair = threads.get(&a).zip(threads.get(&b));
-                pair.is_some_and(|(a, b)| depends_on(a, b) && depends_on(b, a))
-            };
-            match [&trapped, &sampled].iter().any(says_shared) {
-                true => collisions.over_data += count,
-                false => collisions.over_the_line += count,
+        for pair in pairs.into_values() {
+            match pair.shares_data() {
+                true => collisions.over_data += pair.all,
+                false => collisions.over_the_line += pair.all,
             }
         }
     }
     collisions
 }
 
-/// How often each busy writer collided with each busy thread in one burst.
-fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), u64> {
+/// Where threads that collided over different bytes may yet share data, the busiest place first:
+/// what one writes and the other uses at some time, by `hits` or by the clock's `samples`.
+///
+/// That may be a lock whose holder the traps kept at its data, or just a slot that changes hands.
+pub(super) fn doubtful(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Vec<Span> {
+    let pairs = colliding_bursts(hits, trap_nanos).flatten();
+    let pairs = pairs.filter_map(|(threads, pair)| (!pair.shares_data()).then_some(threads));
+    let threads = by_thread(hits.iter().chain(samples));
+    let mut spans = FxHashSet::default();
+    for (a, b) in FxHashSet::from_iter(pairs.flat_map(|(a, b)| [(a, b), (b, a)])) {
+        let used = (threads[&b].iter()).fold(0, |used, touch| used | touch.bytes().1);
+        let writes = threads[&a].iter().filter(|touch| touch.is_write());
+        let shared = writes.filter(|write| write.bytes().1 & used != 0);
+        spans.extend(shared.map(|write| Span::around(write.access)));
+    }
+    let mut spans = Vec::from_iter(spans);
+    let sampled = |span: Span| {
+        let there = |touch: &&Touch| Span::around(touch.access) == span;
+        samples.iter().filter(there).count()
+    };
+    spans.sort_by_key(|&span| (Reverse(sampled(span)), span));
+    spans
+}
+
+/// Whether threads use the one place that `hits` are on at once.
+pub(super) fn meet(hits: &[Touch], trap_nanos: u64) -> bool {
+    const LEAST_MEETINGS: usize = 3;
+    coincidences(hits, trap_nanos).count() >= LEAST_MEETINGS
+}
+
+/// Each write, with each of another thread's hits that nothing can have ordered it with.
+fn coincidences(hits: &[Touch], trap_nanos: u64) -> impl Iterator<Item = (&Touch, &Touch)> {
+    // Threads that trap without a pause are never more than half a trap apart.
+    let window = trap_nanos * 6 / 10;
+    let writes = hits.iter().filter(|hit| hit.is_write());
+    writes.flat_map(move |write| {
+        hits[hits.partition_point(|hit| hit.time + window < write.time)..]
+            .iter()
+            .take_while(move |hit| hit.time <= write.time + window)
+            .filter(move |hit| hit.tid != write.tid)
+            .map(move |hit| (write, hit))
+    })
+}
+
+/// For each burst with enough collisions, those of each two threads.
+fn colliding_bursts(
+    hits: &[Touch],
+    trap_nanos: u64,
+) -> impl Iterator<Item = FxHashMap<(u32, u32), Pair>> {
+    hits.chunk_by(|earlier, later| later.time.abs_diff(earlier.time) < BETWEEN_BURSTS)
+        .map(move |burst| colliding_pairs(burst, trap_nanos))
+        .filter(|pairs| pairs.values().map(|pair| pair.all).sum::<u64>() >= LEAST_COLLISIONS)
+}
+
+/// How often busy writers collided with busy threads in one burst.
+fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), Pair> {
     let threads = by_thread(hits);
     let length = hits[hits.len() - 1].time - hits[0].time;
     let busy = |wanted: fn(&Touch) -> bool, least: u64| -> Vec<u32> {
@@ -125,16 +196,13 @@ fn colliding_pairs(hits: &[Touch], trap_nanos: u64) -> FxHashMap<(u32, u32), u64
         busy(Touch::is_write, length / 3),
         busy(|_| true, length / 4),
     );
-
-    // Threads that trap without a pause are never more than half a trap apart.
-    let window = trap_nanos * 6 / 10;
-    let mut pairs = FxHashMap::default();
-    for write in (hits.iter()).filter(|hit| hit.is_write() && writers.contains(&hit.tid)) {
-        let near = hits[hits.partition_point(|hit| hit.time + window < write.time)..]
-            .iter()
-            .take_while(|hit| hit.time <= write.time + window);
-        for other in near.filter(|hit| hit.tid != write.tid && users.contains(&hit.tid)) {
-            *pairs.entry((write.tid, other.tid)).or_default() += 1;
+    let mut pairs = FxHashMap::<_, Pair>::default();
+    for (write, other) in coincidences(hits, trap_nanos) {
+        if writers.contains(&write.tid) && users.contains(&other.tid) {
+            let threads = (write.tid.min(other.tid), write.tid.max(other.tid));
+            let pair = pairs.entry(threads).or_default();
+            pair.all += 1;
+            pair.on_the_same_bytes += u64::from(write.bytes().0 & other.bytes().0 != 0);
         }
     }
     pairs
@@ -160,18 +228,6 @@ fn busy_nanos(hits: &[Touch], wanted: fn(&Touch) -> bool, trap_nanos: u64) -> u6
     close.sum()
 }
 
-/// Whether more than a stray few of `own` write what `other` uses, or use what it writes.
-fn depends_on(own: &[Touch], other: &[Touch]) -> bool {
-    let bytes = |wanted: fn(&&Touch) -> bool| {
-        let touches = other.iter().filter(wanted);
-        touches.fold(0, |bytes, touch| bytes | touch.access.bytes())
-    };
-    let (used, written) = (bytes(|_| true), bytes(|touch| touch.is_write()));
-    let shared = (own.iter())
-        .filter(|touch| touch.access.bytes() & if touch.is_write() { used } else { written } != 0);
-    16 * shared.count() >= own.len()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -191,23 +247,28 @@ mod tests {
         times.map(|time| Touch { time, tid, access }).collect()
     }
 
-    /// Of two bursts that are alike.
-    fn verdict(threads: [Vec<Touch>; 2], samples: &[Touch]) -> Option<Sharing> {
-        let again = |hit: Touch| Touch {
+    /// Bursts of these threads, in time order.
+    fn bursts(bursts: [[Vec<Touch>; 2]; 2]) -> Vec<Touch> {
+        let later = |hit: Touch| Touch {
             time: hit.time + 10 * BETWEEN_BURSTS,
             ..hit
         };
-        let mut hits = threads.concat();
-        hits.extend(threads.concat().into_iter().map(again));
+        let mut hits = bursts[0].concat();
+        hits.extend(bursts[1].concat().into_iter().map(later));
         hits.sort_by_key(|hit| hit.time);
-        collisions(&hits, samples, TRAP).sharing()
+        hits
+    }
+
+    /// Of two bursts that are alike.
+    fn verdict(threads: [Vec<Touch>; 2]) -> Option<Sharing> {
+        collisions(&bursts([threads.clone(), threads]), TRAP).sharing()
     }
 
     #[test]
     fn threads_at_once_are_judged_by_their_bytes() {
         let beside = |first, offset, second| {
             let other = thread(2, offset, second, TRAP / 2, TRAP);
-            verdict([thread(1, 0, first, 0, TRAP), other], &[])
+            verdict([thread(1, 0, first, 0, TRAP), other])
         };
         assert_eq!(beside(Update, 4, Update), Some(Sharing::False));
         assert_eq!(beside(Store, 60, Load), Some(Sharing::False));
@@ -219,7 +280,7 @@ mod tests {
     #[test]
     fn the_fastest_hand_over_is_no_collision() {
         let turns = [0, 1].map(|turn| thread(turn as u32, 4 * turn, Store, turn * TRAP, 2 * TRAP));
-        assert_eq!(verdict(turns, &[]), None);
+        assert_eq!(verdict(turns), None);
     }
 
     #[test]
@@ -227,7 +288,7 @@ mod tests {
         for (busy, rare) in [(Load, Store), (Store, Load)] {
             let all_along = (0..10).flat_map(|part| thread(1, 0, busy, part * 60 * TRAP, TRAP));
             let seldom = thread(2, 8, rare, 0, 10 * TRAP);
-            assert_eq!(verdict([all_along.collect(), seldom], &[]), None);
+            assert_eq!(verdict([all_along.collect(), seldom]), None);
         }
     }
 
@@ -235,7 +296,7 @@ mod tests {
     fn a_writer_may_miss_half_of_each_burst() {
         let (reader, writer) = (thread(1, 0, Load, 0, TRAP), thread(2, 56, Store, 9, TRAP));
         assert_eq!(
-            verdict([reader, writer[20..48].to_vec()], &[]),
+            verdict([reader, writer[20..48].to_vec()]),
             Some(Sharing::False)
         );
     }
@@ -243,16 +304,27 @@ mod tests {
     #[test]
     fn a_rare_clump_of_writes_does_no_harm() {
         let (reader, writer) = (thread(1, 0, Load, 0, TRAP), thread(2, 8, Store, 9, TRAP));
-        assert_eq!(verdict([reader.clone(), writer[..16].to_vec()], &[]), None);
+        assert_eq!(verdict([reader.clone(), writer[..16].to_vec()]), None);
         let mut one_burst = [reader, writer].concat();
         one_burst.sort_by_key(|hit| hit.time);
-        assert_eq!(collisions(&one_burst, &[], TRAP).sharing(), None);
+        assert_eq!(collisions(&one_burst, TRAP).sharing(), None);
     }
 
     #[test]
-    fn a_waiter_beside_a_holder_shares_the_lock() {
+    fn slots_that_change_hands_are_falsely_shared_but_in_doubt() {
+        let owners = |a, b| [thread(a, 0, Update, 0, TRAP), thread(b, 8, Update, 9, TRAP)];
+        let (swapped, kept) = ([owners(1, 2), owners(2, 1)], [owners(1, 2), owners(1, 2)]);
+        let swapped = bursts(swapped);
+        assert_eq!(collisions(&swapped, TRAP).sharing(), Some(Sharing::False));
+        assert_eq!(doubtful(&swapped, &[], TRAP).len(), 2);
+        assert_eq!(doubtful(&bursts(kept), &[], TRAP).len(), 0);
+    }
+
+    #[test]
+    fn a_waiter_beside_a_holder_puts_the_lock_in_doubt() {
         let hits = [thread(1, 8, Store, 0, TRAP), thread(2, 0, Load, 9, TRAP)];
         let samples = [1, 2].map(|tid| thread(tid, 0, Update, 0, 1)).concat();
-        assert_eq!(verdict(hits, &samples), Some(Sharing::True));
+        let spans = doubtful(&bursts([hits.clone(), hits]), &samples, TRAP);
+        assert!(spans == [Span::around(samples[0].access)]);
     }
 }

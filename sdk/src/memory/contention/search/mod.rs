@@ -13,6 +13,7 @@ mod parallelism;
 mod rota;
 mod suspects;
 mod traps;
+mod watched;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;

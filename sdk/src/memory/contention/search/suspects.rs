@@ -256,8 +256,11 @@ impl Suspects {
         };
         let samples = self.parallelism.samples();
         if samples < SIGNIFICANT {
-            let cause = format!("the program ran for only {samples} samples");
-            because(&cause, "keep it busy for a few tenths of a second")
+            let cause = format!("only {samples} samples fell in the program's own code");
+            because(
+                &cause,
+                "keep it busy outside the kernel for a few tenths of a second",
+            )
         } else if let Some(obstacle) = self.parallelism.obstacle() {
             Some(obstacle)
         } else if self.unexamined > 2 * (self.conclusive + self.inconclusive) {
@@ -311,7 +314,7 @@ mod tests {
             let mut suspects = Suspects::default();
             suspects.close_case(
                 line,
-                Finding::Guilty(super::super::judge::collisions(&hits, &[], 2002)),
+                Finding::Guilty(super::super::judge::collisions(&hits, 2002)),
             );
             (0..later_samples).for_each(|time| suspects.note_touch(line, touch(time)));
             suspects.conclude().verdicts.get(&line).copied()

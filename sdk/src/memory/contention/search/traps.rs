@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use perf_event_open_sys::bindings::*;
 
 use crate::counter::{self, Refusal, Target, explain_mapping};
-use crate::memory::contention::accesses::{Access, line_start};
+use crate::memory::contention::accesses::Access;
 use crate::memory::contention::{STACK_BYTES, instruction};
 use crate::sample::record::{Decoder, Record, Sample};
 use crate::sys::sampling::{Ring, move_breakpoint, redirect};
@@ -17,10 +17,10 @@ use crate::{Error, ErrorKind, Event, Result};
 const SLOTS: usize = 4;
 
 /// What one trap watches in a line: 1, 2, 4 or 8 aligned bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Span {
     offset: u8,
-    pub length: u8,
+    length: u8,
 }
 
 impl Span {
@@ -37,10 +37,6 @@ impl Span {
             (offset, Some(length @ (1 | 2 | 4))) if offset % length == 0 => Self { offset, length },
             (offset, _) => Self::word(usize::from(offset / 8)),
         }
-    }
-
-    pub fn starts_at(self, address: u64) -> bool {
-        address == line_start(address) + u64::from(self.offset)
     }
 }
 
@@ -122,6 +118,8 @@ fn for_slot(mut attr: perf_event_attr, slot: usize) -> perf_event_attr {
 pub(super) struct Traps {
     attr: perf_event_attr,
     slots: Vec<Descriptor>,
+    /// What each slot watches, in the line that it was first aimed at.
+    spans: [Option<Span>; SLOTS],
     ring: Ring,
 }
 
@@ -159,7 +157,12 @@ impl Traps {
             redirect(slot, &slots[0])
                 .map_err(|error| Error::io("watchpoints cannot share a ring", &error))?;
         }
-        Ok(Self { attr, slots, ring })
+        Ok(Self {
+            attr,
+            slots,
+            spans: [None; SLOTS],
+            ring,
+        })
     }
 
     pub fn slots(&self) -> usize {
@@ -167,10 +170,14 @@ impl Traps {
     }
 
     /// Points the traps at `spans` of the line at `start`.
-    pub fn aim(&self, start: u64, spans: &[Span]) -> Result<()> {
+    pub fn aim(&mut self, start: u64, spans: &[Span]) -> Result<()> {
         for (index, slot) in self.slots.iter().enumerate() {
+            let span = spans.get(index).copied();
+            if std::mem::replace(&mut self.spans[index], span) == span {
+                continue;
+            }
             let mut attr = for_slot(self.attr, index);
-            if let Some(span) = spans.get(index) {
+            if let Some(span) = span {
                 (attr.config1, attr.config2) = (start + u64::from(span.offset), span.length.into());
             }
             match move_breakpoint(slot, &attr) {
