@@ -21,6 +21,8 @@ pub mod spans;
 
 use std::fmt;
 use std::hint::black_box;
+use std::sync::Barrier;
+use std::thread;
 use std::time::Duration;
 
 /// The CPU time that one turn aims at.
@@ -151,6 +153,19 @@ pub fn process_cpu_time() -> Duration {
     let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     assert_eq!(status, 0, "the process has no CPU clock");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Calls `run` while the process has `threads` more threads, all asleep.
+pub fn beside_idle(threads: usize, run: impl FnOnce()) {
+    let barrier = Barrier::new(threads + 1);
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| [barrier.wait(), barrier.wait()]);
+        }
+        barrier.wait();
+        run();
+        barrier.wait();
+    });
 }
 
 /// Keeps the calling thread, and those that it starts, on `cpu`.

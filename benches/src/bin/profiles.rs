@@ -6,12 +6,11 @@
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::process::Command;
-use std::sync::Barrier;
 use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::{env, fs, io};
 
 use perfscope::{Page, Sampler};
-use perfscope_benches::process_cpu_time;
+use perfscope_benches::{beside_idle, process_cpu_time};
 
 const HERTZ: u16 = 499;
 const RUNS: usize = 3;
@@ -105,18 +104,6 @@ fn pprof_rs(work: impl Fn()) {
     time("stacks with lines", || guard.report().build().unwrap());
     time("stop", || drop(guard));
     time("start and stop again", || drop(start()));
-}
-
-fn beside_idle(threads: usize, run: impl FnOnce()) {
-    let barrier = Barrier::new(threads + 1);
-    thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| [barrier.wait(), barrier.wait()]);
-        }
-        barrier.wait();
-        run();
-        barrier.wait();
-    });
 }
 
 /// Nearly every sample has a stack of its own.
