@@ -174,8 +174,10 @@ impl<S: Sink> Shared<S> {
         /// Records are read this soon even if they are few, while the files that they name exist.
         const WAIT: Duration = Duration::from_millis(100);
         const WAIT_WHILE_SEARCHING: Duration = Duration::from_millis(10);
+        /// One look may come before a new thread has run, or find no idle one to take the place of.
+        const PROMPT_LOOKS: u32 = 3;
         let mut poll = Poll::default();
-        let (mut search, mut known_threads) = (Pace::new(), None);
+        let (mut search, mut known_threads, mut looks) = (Pace::new(), None, 0);
         let mut last_tidied = Instant::now();
 
         while !self.closing.load(Relaxed) {
@@ -186,12 +188,15 @@ impl<S: Sink> Shared<S> {
             let is_searching = state.attacher.is_searching() && !state.stopped;
             if is_searching {
                 let threads = thread_count();
-                if search.allows(if threads == known_threads {
-                    ROUTINE
-                } else {
+                if std::mem::replace(&mut known_threads, threads) != threads {
+                    looks = 0;
+                }
+                if search.allows(if looks < PROMPT_LOOKS {
                     URGENT
+                } else {
+                    ROUTINE
                 }) {
-                    known_threads = threads;
+                    looks = PROMPT_LOOKS.min(looks + 1);
                     search.run(|| state.search());
                 }
             }
