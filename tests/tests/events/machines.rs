@@ -206,6 +206,33 @@ fn a_mapfile_row_matches_the_whole_id_and_a_bad_row_none() {
     assert_eq!(encodings(&machine, "ex_ret"), [(4, 0xc0, 0)]);
 }
 
+/// Whether a mapfile of one row gives `cpu` a table.
+fn is_served(pattern: &str, cpu: &str) -> bool {
+    let fixture = Fixture::intel()
+        .file("tables/mapfile.csv", &format!("{pattern},v1,x.json,core"))
+        .file(
+            "tables/x.json",
+            r#"[{"EventName": "a.b", "EventCode": "7"}]"#,
+        );
+    fixture.machine().with_cpu(cpu).parse("a.b").is_ok()
+}
+
+#[test]
+fn mapfile_rows_may_count_digits_and_escape_dots() {
+    let power = "0x004[de][[:xdigit:]]{4}";
+    assert!(is_served(power, "0x004e1202") && !is_served(power, "0x004e12021"));
+    let s390 = r"^IBM.856[12].*3\.6.[^g-z]+$";
+    assert!(is_served(s390, "IBM,8561,703,T01,3.6,002f"));
+    assert!(!is_served(s390, "IBM,8561,703,T01,306,002f"));
+}
+
+#[test]
+fn a_row_that_is_unbalanced_or_would_never_compile_matches_nothing() {
+    for pattern in ["X)|(Y", &"(^|$|.)".repeat(8), "((((((.?)+)+)+)+)+)"] {
+        assert!(!is_served(pattern, "X-1"), "{pattern}");
+    }
+}
+
 #[test]
 fn intels_tracer_starts_from_perfs_defaults() {
     let formats = [
