@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use perfscope::{Sampler, Unwinding, Watch};
 use perfscope_tests::{
-    Child, become_ordinary_user, in_fork, is_disposable, limit, move_to_cpu, skip_unless, touch,
+    Child, become_ordinary_user, become_user, in_fork, is_disposable, is_root, limit, move_to_cpu,
+    skip_unless, touch,
 };
 
 use crate::support::*;
@@ -38,6 +39,26 @@ fn the_old_limit_on_locked_memory_leaves_a_useful_ring() {
         assert!(end().abs_diff(end()) > 128 << 10, "{maps}");
     });
     skip_unless!(is_disposable(), "needs the user's allowance to itself");
+    child.run(&[]);
+}
+
+#[test]
+fn root_of_a_user_namespace_leaves_locked_memory_for_others() {
+    require_sampling!();
+    let child = Child::of(|| {
+        limit(1024, 64 << 10);
+        become_user(65_532);
+        // Only a process with one thread may enter a user namespace.
+        in_fork(|| {
+            // SAFETY: takes no pointer.
+            let has_entered = unsafe { libc::unshare(libc::CLONE_NEWUSER) } == 0;
+            skip_unless!(has_entered, "needs user namespaces");
+            let first = clock().start();
+            skip_unless!(first.is_ok(), "needs sampling for an ordinary user");
+            let _second = clock().start().unwrap();
+        });
+    });
+    skip_unless!(is_root(), "needs a user with an allowance to itself");
     child.run(&[]);
 }
 

@@ -37,11 +37,18 @@ pub(crate) fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
-/// `RLIMIT_MEMLOCK`, in bytes, unless this thread may pass it.
-pub(crate) fn locked_memory_limit() -> usize {
+fn may_lock_any_amount() -> bool {
     const CAP_IPC_LOCK: u64 = 1 << 14;
     let held = host::thread_status("CapEff:").and_then(|hex| u64::from_str_radix(&hex, 16).ok());
-    if held.is_some_and(|held| held & CAP_IPC_LOCK != 0) {
+    // The capability counts only in the first user namespace, which maps every id to itself.
+    let is_nested = |map: String| !map.split_whitespace().eq(["0", "0", "4294967295"]);
+    held.is_some_and(|held| held & CAP_IPC_LOCK != 0)
+        && !std::fs::read_to_string("/proc/self/uid_map").is_ok_and(is_nested)
+}
+
+/// `RLIMIT_MEMLOCK`, in bytes, unless this thread may pass it.
+pub(crate) fn locked_memory_limit() -> usize {
+    if may_lock_any_amount() {
         return usize::MAX;
     }
     let mut limit = libc::rlimit {
