@@ -54,7 +54,7 @@ impl Ledger {
             if counts_losses(&total.attr) {
                 total.lost = now.lost.saturating_sub(then.lost);
             } else if ended_full {
-                notes.extend(estimate_last_losses(total));
+                notes.extend(estimate_last_losses(event, total));
             }
             let running = now.nanos_running.saturating_sub(then.nanos_running);
             if let Some(share) =
@@ -74,8 +74,14 @@ impl Ledger {
 }
 
 /// Before Linux 6.0 only the next record in a ring tells of a loss, so the last are worked out from
-/// the events that no sample stands for. Gives a note if there were any.
-fn estimate_last_losses(total: &mut SampledEvent) -> Option<String> {
+/// the events that no sample stands for. Gives a note if there were any, or if that cannot be told.
+fn estimate_last_losses(event: &Event, total: &mut SampledEvent) -> Option<String> {
+    let note = |what| format!("{event}: {what}, as Linux before 6.0 does not count them all");
+    // A clock also counts the time in which it is told to take no sample.
+    let is_filtered = total.attr.exclude_kernel() != 0 || total.attr.exclude_user() != 0;
+    if is_filtered && event.class() == Class::Clock {
+        return Some(note("more samples may have been lost"));
+    }
     let counted = total.counted?;
     let mean_period = total.period.checked_div(total.samples)?;
     let lost = counted
@@ -83,10 +89,7 @@ fn estimate_last_losses(total: &mut SampledEvent) -> Option<String> {
         .checked_div(mean_period)?;
     (lost > total.lost).then(|| {
         total.lost = lost;
-        format!(
-            "{}: lost samples are estimated, as Linux before 6.0 does not count them all",
-            total.name
-        )
+        note("lost samples are estimated")
     })
 }
 
@@ -109,4 +112,23 @@ fn sampled_share(
     };
     let kept = ratio(total.samples, total.samples + total.lost()).unwrap_or(1.0);
     Some(ratio(nanos_running, cpu_time.exact)?.min(1.0) * in_levels * kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_events_that_could_have_been_sampled_count_as_lost() {
+        let lost = |name: &str| {
+            let event: Event = name.parse().unwrap();
+            let mut total = SampledEvent::new(name.into(), event.attr());
+            total.add_sample(1000);
+            total.counted = Some(5000);
+            assert!(estimate_last_losses(&event, &mut total).is_some());
+            total.lost
+        };
+        let names = ["page-faults:u", "cpu-clock", "cpu-clock:u"];
+        assert_eq!(names.map(lost), [4, 4, 0]);
+    }
 }
