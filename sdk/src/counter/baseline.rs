@@ -5,8 +5,10 @@
 //! the head has moved and the page's sequence has not, there were only faults. Otherwise one
 //! `read` gives the faults and the CPU time, and the rest of the head's move was switches.
 
-use super::attach::{Accounted, Role, attach, with_user_fallback, without_descriptor};
+use super::accounted::Accounted;
+use super::attach::{Role, attach};
 use super::column::Column;
+use super::fallback::{with_user_fallback, without_descriptor};
 use super::refusal::explain_mapping;
 use crate::config::debug;
 use crate::sys::{self, Clock, Descriptor, Page};

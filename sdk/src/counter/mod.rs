@@ -1,12 +1,14 @@
 //! Counting on one thread: planning groups, opening and logging them, and choosing the cheapest
 //! true way to read.
 
+mod accounted;
 mod attach;
 mod bank;
 mod baseline;
 mod column;
 mod coverage;
 mod derived;
+mod fallback;
 mod group;
 mod kernel_group;
 mod measurement;

@@ -1,6 +1,6 @@
 //! Packs events into as few groups as the kernel will schedule, by trying.
 
-use super::attach::{Opened, with_user_fallback};
+use super::fallback::{Opened, with_user_fallback};
 use super::kernel_group::KernelGroup;
 use super::refusal::Refusal;
 use crate::{Error, Event};

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::attach::{Accounted, Opened, Role, attach, with_user_fallback, without_descriptor};
+use super::accounted::Accounted;
+use super::attach::{Role, attach};
 use super::column::Column;
 use super::coverage::{Coverage, Step, Times};
+use super::fallback::{Opened, with_user_fallback, without_descriptor};
 use super::group::{check_size, check_usable, forked};
 use super::measurement::Measurement;
 use super::refusal::Refusal;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use super::attach::Accounted;
+use super::accounted::Accounted;
 use super::baseline::RECORD_BYTES;
 use super::coverage::Times;
 use super::kernel_group::KernelGroup;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::attach::Accounted;
+use super::accounted::Accounted;
 use super::baseline::BASELINE_COLUMNS;
 use super::column::Column;
 use super::coverage::Times;

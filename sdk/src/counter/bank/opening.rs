@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::{Bank, CounterId, Slot};
 use crate::config::debug;
-use crate::counter::attach::{Opened, Role, attach, with_user_fallback, without_descriptor};
+use crate::counter::attach::{Role, attach};
+use crate::counter::fallback::{Opened, with_user_fallback, without_descriptor};
 use crate::counter::kernel_group::KernelGroup;
 use crate::counter::packing::{Packed, Wanted, pack};
 use crate::counter::refusal::explain_mapping;

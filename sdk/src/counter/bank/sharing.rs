@@ -3,7 +3,7 @@
 use super::{Bank, CounterId, Slot};
 use crate::Event;
 use crate::config::debug;
-use crate::counter::attach::Accounted;
+use crate::counter::accounted::Accounted;
 use crate::counter::way::Way;
 use crate::event::Class;
 
@@ -31,7 +31,7 @@ impl Bank {
             .user_only()
             .filter(|_| Accounted::of(event).is_none())?;
         let mut slot = opened_as(&user_only)?;
-        let why = crate::counter::attach::kernel_side_refusal(event)?;
+        let why = crate::counter::fallback::kernel_side_refusal(event)?;
         slot.column.asked = crate::counter::name_of(event);
         slot.column.name = slot.column.asked.clone();
         slot.column = slot.column.fallen_back(&user_only, why);
