@@ -31,7 +31,7 @@ const NAMED: usize = 8;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Diff {
-    changes: Vec<Change>,
+    changes: Vec<RegionChange>,
     pub(crate) notes: Vec<Note>,
     uncompared: usize,
     threshold: Option<f64>,
@@ -68,7 +68,7 @@ impl Note {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Change {
+pub struct RegionChange {
     /// The region's whole name.
     pub region: String,
     /// The event that was really opened, or `wall`.
@@ -83,7 +83,7 @@ pub struct Change {
     pub is_estimate: bool,
 }
 
-impl Change {
+impl RegionChange {
     /// By how much it rose. A rise from 0 is infinite.
     pub fn percent(&self) -> f64 {
         match self.new - self.old {
@@ -153,7 +153,7 @@ impl Diff {
             for (name, unlike) in &mut events {
                 match pair.map(|region| region.total_of(name)) {
                     [None, None] => {}
-                    readings => match Change::between(pair, readings) {
+                    readings => match RegionChange::between(pair, readings) {
                         Some(change) => changes.push(change),
                         None => {
                             let old = pair[0].total_of(name).and_then(|old| old.estimate());
@@ -189,12 +189,12 @@ impl Diff {
     }
 
     /// All that could be compared, changed or not, largest change first.
-    pub fn changes(&self) -> &[Change] {
+    pub fn changes(&self) -> &[RegionChange] {
         &self.changes
     }
 
     /// The changes that pass the [`threshold`](Self::threshold).
-    pub fn regressions(&self) -> impl Iterator<Item = &Change> {
+    pub fn regressions(&self) -> impl Iterator<Item = &RegionChange> {
         self.changes.iter().filter(|c| self.is_regression(c))
     }
 
@@ -210,7 +210,7 @@ impl Diff {
         self.uncompared
     }
 
-    fn is_regression(&self, change: &Change) -> bool {
+    fn is_regression(&self, change: &RegionChange) -> bool {
         self.threshold.is_some_and(|limit| change.percent() > limit)
     }
 

@@ -25,7 +25,7 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 pub(crate) use self::blocks::Block;
-pub use self::diff::{Change, Diff};
+pub use self::diff::{Diff, RegionChange};
 pub use self::host::Host;
 pub(crate) use self::merge::Bounds;
 pub use self::region::{Node, Region};
