@@ -1,7 +1,7 @@
 //! Watching one line in a few threads, a few words and a moment at a time.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Observer;
 use super::judge::{self, Collisions, Touch};
@@ -20,6 +20,14 @@ const HITS_IN_A_BURST: u64 = 20;
 
 /// The scheduler keeps a thread that has just worked waiting, and the traps would wait with it.
 const REST: Duration = Duration::from_millis(2);
+
+/// What came of arming the traps once.
+struct Burst<'a> {
+    hits: &'a [Touch],
+    /// Whether users of the line surely ran at once for much of it. On a busy machine they may
+    /// take turns instead, or run only just before and after.
+    was_parallel: bool,
+}
 
 pub(super) struct Examination<'a> {
     design: &'a Design,
@@ -131,7 +139,7 @@ impl<'a> Examination<'a> {
     }
 
     /// Whether threads that collided over different bytes also meet on the same ones, when only
-    /// those are watched. `None` if they had no chance to.
+    /// those are watched. `None` if they had no chance to at one of the likeliest places.
     fn meet_on_the_same_bytes(&mut self) -> Result<Option<bool>> {
         const CHANCES: usize = 3;
         let trap_nanos = self.design.trap_nanos;
@@ -145,16 +153,16 @@ impl<'a> Examination<'a> {
             for thread in &mut self.threads {
                 thread.traps.aim(thread.start, &[span])?;
             }
-            if judge::meet(self.burst(), trap_nanos) {
+            let burst = self.burst();
+            if judge::meet(burst.hits, trap_nanos) {
                 return Ok(Some(true));
             }
-            let turn = watched::shared_turn(&self.threads);
-            chances += usize::from(matches!(turn, Turn::Hit | Turn::Ran));
+            chances += usize::from(burst.was_parallel);
             if chances == CHANCES {
                 break;
             }
         }
-        Ok((chances > 0).then_some(false))
+        Ok((chances >= doubtful.len().min(CHANCES)).then_some(false))
     }
 
     /// How many threads are known to use the line, and how many to write it.
@@ -168,14 +176,14 @@ impl<'a> Examination<'a> {
         judge::collisions(&self.hits, self.design.trap_nanos)
     }
 
-    /// Arms the traps for a moment, and returns their hits.
-    fn burst(&mut self) -> &[Touch] {
+    /// Arms the traps for a moment.
+    fn burst(&mut self) -> Burst<'_> {
         let length = Duration::from_nanos(HITS_IN_A_BURST * self.design.trap_nanos);
         let length = length.max(SHORTEST_BURST);
         sleep(REST);
         self.threads.iter_mut().for_each(Watched::begin_turn);
         self.threads.iter().for_each(|thread| thread.traps.arm());
-        sleep(length);
+        let was_parallel = self.overlap_in_a_sleep(length) >= length / 2;
         self.threads.iter().for_each(|thread| thread.traps.disarm());
 
         let mut records = Vec::new();
@@ -188,7 +196,21 @@ impl<'a> Examination<'a> {
             self.hits.push(hit);
             self.records.push(record);
         }
-        &self.hits[first..]
+        Burst {
+            hits: &self.hits[first..],
+            was_parallel,
+        }
+    }
+
+    /// Sleeps, and returns how much more CPU time the line's users had than one CPU could give.
+    fn overlap_in_a_sleep(&self, length: Duration) -> Duration {
+        let users = (self.threads.iter()).filter(|thread| thread.rota.uses_the_line());
+        let clocks = || Vec::from_iter(users.clone().map(|user| CpuTime::exact(Some(user.tid))));
+        let (start, before) = (Instant::now(), clocks());
+        sleep(length);
+        let times = clocks().into_iter().zip(before);
+        let ran = times.filter_map(|(now, then)| now?.checked_sub(then?));
+        Duration::from_nanos(ran.sum()).saturating_sub(start.elapsed())
     }
 
     /// In time order.
