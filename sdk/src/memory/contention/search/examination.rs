@@ -141,15 +141,19 @@ impl<'a> Examination<'a> {
     /// Whether threads that collided over different bytes also meet on the same ones, when only
     /// those are watched. `None` if they had no chance to at one of the likeliest places.
     fn meet_on_the_same_bytes(&mut self) -> Result<Option<bool>> {
-        const CHANCES: usize = 3;
         let trap_nanos = self.design.trap_nanos;
-        let doubtful = judge::doubtful(&self.hits, &self.case.samples, trap_nanos);
-        if doubtful.is_empty() {
-            return Ok(Some(false));
-        }
+        let doubts = judge::doubts(&self.hits, &self.case.samples, trap_nanos);
+        // With nothing in common it is almost surely false sharing, which is not to be held up.
+        let (wanted, most_bursts) = match doubts.has_common_bytes {
+            true => (3, self.most_bursts()),
+            false => (doubts.spans.len().min(2), 3),
+        };
         let mut chances = 0;
-        for _ in 0..self.most_bursts() {
-            let span = doubtful[chances % doubtful.len()];
+        for _ in 0..most_bursts {
+            if chances == wanted {
+                break;
+            }
+            let span = doubts.spans[chances % doubts.spans.len()];
             for thread in &mut self.threads {
                 thread.traps.aim(thread.start, &[span])?;
             }
@@ -158,11 +162,9 @@ impl<'a> Examination<'a> {
                 return Ok(Some(true));
             }
             chances += usize::from(burst.was_parallel);
-            if chances == CHANCES {
-                break;
-            }
         }
-        Ok((chances >= doubtful.len().min(CHANCES)).then_some(false))
+        let is_settled = !doubts.has_common_bytes || chances >= wanted.min(doubts.spans.len());
+        Ok(is_settled.then_some(false))
     }
 
     /// How many threads are known to use the line, and how many to write it.

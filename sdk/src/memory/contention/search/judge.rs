@@ -126,20 +126,30 @@ pub(super) fn collisions(hits: &[Touch], trap_nanos: u64) -> Collisions {
     collisions
 }
 
-/// Where threads that collided over different bytes may yet share data, the busiest place first:
-/// what one writes and the other uses at some time, by `hits` or by the clock's `samples`.
-///
-/// That may be a lock whose holder the traps kept at its data, or just a slot that changes hands.
-pub(super) fn doubtful(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Vec<Span> {
+/// Where threads that collided over different bytes may yet share data. Any place that one of them
+/// hit may be a lock, whose holder the traps kept at its data.
+pub(super) struct Doubts {
+    /// The busiest first.
+    pub spans: Vec<Span>,
+    /// Whether one wrote what the other used at some time, as with a lock or a slot that changes hands.
+    pub has_common_bytes: bool,
+}
+
+/// The doubts that `hits` and the clock's `samples` leave.
+pub(super) fn doubts(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Doubts {
     let pairs = colliding_bursts(hits, trap_nanos).flatten();
     let pairs = pairs.filter_map(|(threads, pair)| (!pair.shares_data()).then_some(threads));
     let threads = by_thread(hits.iter().chain(samples));
-    let mut spans = FxHashSet::default();
+    let (mut spans, mut has_common_bytes) = (FxHashSet::default(), false);
     for (a, b) in FxHashSet::from_iter(pairs.flat_map(|(a, b)| [(a, b), (b, a)])) {
         let used = (threads[&b].iter()).fold(0, |used, touch| used | touch.bytes().1);
         let writes = threads[&a].iter().filter(|touch| touch.is_write());
-        let shared = writes.filter(|write| write.bytes().1 & used != 0);
-        spans.extend(shared.map(|write| Span::around(write.access)));
+        for write in writes.filter(|write| write.bytes().1 & used != 0) {
+            has_common_bytes = true;
+            spans.insert(Span::around(write.access));
+        }
+        let own = hits.iter().filter(|hit| hit.tid == a);
+        spans.extend(own.filter_map(|hit| Span::exactly(hit.access)));
     }
     let mut spans = Vec::from_iter(spans);
     let sampled = |span: Span| {
@@ -147,7 +157,10 @@ pub(super) fn doubtful(hits: &[Touch], samples: &[Touch], trap_nanos: u64) -> Ve
         samples.iter().filter(there).count()
     };
     spans.sort_by_key(|&span| (Reverse(sampled(span)), span));
-    spans
+    Doubts {
+        spans,
+        has_common_bytes,
+    }
 }
 
 /// Whether threads use the one place that `hits` are on at once.
@@ -316,15 +329,19 @@ mod tests {
         let (swapped, kept) = ([owners(1, 2), owners(2, 1)], [owners(1, 2), owners(1, 2)]);
         let swapped = bursts(swapped);
         assert_eq!(collisions(&swapped, TRAP).sharing(), Some(Sharing::False));
-        assert_eq!(doubtful(&swapped, &[], TRAP).len(), 2);
-        assert_eq!(doubtful(&bursts(kept), &[], TRAP).len(), 0);
+        assert!(doubts(&swapped, &[], TRAP).has_common_bytes);
+        assert!(!doubts(&bursts(kept), &[], TRAP).has_common_bytes);
     }
 
     #[test]
     fn a_waiter_beside_a_holder_puts_the_lock_in_doubt() {
         let hits = [thread(1, 8, Store, 0, TRAP), thread(2, 0, Load, 9, TRAP)];
-        let samples = [1, 2].map(|tid| thread(tid, 0, Update, 0, 1)).concat();
-        let spans = doubtful(&bursts([hits.clone(), hits]), &samples, TRAP);
-        assert!(spans == [Span::around(samples[0].access)]);
+        let hits = bursts([hits.clone(), hits]);
+        // Whether or not the holder has ever been seen at the lock.
+        for sampled in [&[2][..], &[1, 2]] {
+            let samples = sampled.iter().flat_map(|&tid| thread(tid, 0, Update, 0, 1));
+            let samples = Vec::from_iter(samples);
+            assert!(doubts(&hits, &samples, TRAP).spans[0] == Span::around(samples[0].access));
+        }
     }
 }

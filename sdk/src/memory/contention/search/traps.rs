@@ -31,12 +31,15 @@ impl Span {
         }
     }
 
-    /// The bytes of `access`, or its first word if a trap cannot have just those.
+    /// The bytes of `access`, if a trap can have just those.
+    pub fn exactly(access: Access) -> Option<Self> {
+        let (offset, length) = (access.offset(), access.size?);
+        (matches!(length, 1 | 2 | 4 | 8) && offset % length == 0).then_some(Self { offset, length })
+    }
+
+    /// The bytes of `access`, or else its first word.
     pub fn around(access: Access) -> Self {
-        match (access.offset(), access.size) {
-            (offset, Some(length @ (1 | 2 | 4))) if offset % length == 0 => Self { offset, length },
-            (offset, _) => Self::word(usize::from(offset / 8)),
-        }
+        Self::exactly(access).unwrap_or(Self::word(usize::from(access.offset() / 8)))
     }
 }
 
