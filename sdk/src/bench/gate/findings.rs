@@ -6,10 +6,10 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Results, Threshold};
-use crate::bench::Verdict;
 use crate::bench::comparison::signed_percent;
 use crate::bench::interval::{Interval, margin};
 use crate::bench::outcome::{Figure, Outcome};
+use crate::bench::{INSTRUCTIONS, Verdict};
 use crate::text::{self, Align, Table};
 use crate::{Error, ErrorKind, Result, Unit};
 
@@ -190,6 +190,9 @@ fn compare(before: &Outcome, after: &Outcome, thresholds: &[Threshold]) -> Resul
 /// Where both made the same calls, samples are paired, so that only what differs between runs is
 /// taken for noise.
 fn change(then: &Figure, now: &Figure) -> Interval {
+    if is_empty(then) && is_empty(now) {
+        return Interval::around(0.0, 0.0);
+    }
     let noise = if then.plan() == now.plan() {
         let pairs = now.samples.iter().zip(&then.samples);
         margin(&Vec::from_iter(pairs.map(|(now, then)| now - then)))
@@ -202,6 +205,12 @@ fn change(then: &Figure, now: &Figure) -> Interval {
         _ => noise.min(SQRT_2 * margin(&then.samples)),
     };
     Interval::around(now.per_call - then.per_call, noise).relative_to(then.per_call)
+}
+
+/// Whether it is the instructions of a benchmark that has none. A counter gains a stray one now and
+/// then, which would be an endless rise from zero.
+fn is_empty(figure: &Figure) -> bool {
+    figure.event == INSTRUCTIONS && figure.per_call < 0.1
 }
 
 impl Finding {
@@ -228,5 +237,29 @@ impl fmt::Display for Findings {
         gated.for_each(|finding| table.row(finding.cells()));
         writeln!(f, "\n{table}")?;
         text::paragraph(f, &self.summary(), text::line_width())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stray_instruction_is_no_rise_from_zero() {
+        let from_zero = |event: &str, after: f64| {
+            let figure = |per_call| Figure {
+                event: event.to_owned(),
+                name: event.to_owned(),
+                unit: Unit::Count,
+                simulated: false,
+                per_call,
+                calls_per_sample: 1000,
+                samples: vec![per_call; 8],
+            };
+            Verdict::of(change(&figure(0.0), &figure(after)), 0.0025)
+        };
+        assert_eq!(from_zero(INSTRUCTIONS, 0.0002), Verdict::Same);
+        assert_eq!(from_zero(INSTRUCTIONS, 1.0), Verdict::Regressed);
+        assert_eq!(from_zero("page-faults", 0.0002), Verdict::Regressed);
     }
 }
