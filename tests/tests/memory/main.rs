@@ -10,6 +10,8 @@ mod data;
 mod dump;
 mod hitm;
 mod pmu;
+#[path = "../../../benches/src/bin/contention/racing.rs"]
+mod racing;
 mod recording;
 mod search;
 mod sources;
